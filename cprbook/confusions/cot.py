@@ -46,7 +46,8 @@ class CoT:
         confusions_: P(decision | truth) by cluster pair and period, with a 90% interval.
         clusters_: Each cluster's size, prototype and description.
         cluster_features_: Each feature's importance and typical value in each cluster.
-        carry_over_: The median of π: how many decisions the previous period is worth.
+        carry_over_: How many decisions the previous period is worth: the median of π over the
+            rows of all the matrices. NaN with one period.
         diagnostics_: R-hat and effective sample size, worst first.
         selection_: The cluster counts that BIC tried, best first, or None.
         identified_, converged_: False if the table cannot identify error rates, or the chains
@@ -106,7 +107,7 @@ class CoT:
             self.posterior_.membership().argmax(1), log.makers, name="cluster"
         )
         self.confusions_ = results.intervals(draws.confusions, **self._axes(log.periods))
-        self.carry_over_ = float(np.median(draws.carry_over))
+        self.carry_over_ = float(np.median(draws.carry_over)) if len(log.periods) > 1 else np.nan
         self._describe(problem, candidates)
         self.diagnostics_ = agreement.diagnose(draws, int(kept.sum()))
         unidentified = log.unidentified()

@@ -22,8 +22,8 @@ from cprbook.confusions.baselines import (
 from cprbook.confusions.cot import CoT
 from cprbook.confusions.dawid_skene import DawidSkene
 from cprbook.confusions.decisions import Decisions
-from cprbook.confusions.sampling.model import Priors
-from cprbook.confusions.simulators import planted_confusions, simulate
+from cprbook.confusions.sampling.model import Array, Priors
+from cprbook.confusions.simulators import Simulation, planted_confusions, simulate
 from cprbook.datasets.simulated_ratings import simulated_decisions
 
 REVEALED = 0.05
@@ -89,15 +89,31 @@ def recovery(
     changes: dict[str, Any] = {} if described else {"maker_features": None}
     world = simulated_decisions("bail", scale, seed, confusions=theta, **changes)
     model = CoT(3, 4, priors=Priors(carry_over=carry_over), chains=2, seed=seed)
-    fit = fit_quietly(model, world.log.reveal(REVEALED, seed))
+    log = world.log.reveal(REVEALED, seed)
+    fit = fit_quietly(model, log)
     both = world.beside(fit)
+    planted = both["planted"].to_numpy().reshape(theta.shape)
+    moved, change = (planted[:, :, -1] - planted[:, :, 0]).ravel(), fit.change()
     row = {
         "Rand": adjusted_rand_score(world.maker_clusters, fit.maker_clusters_),
+        "oracle": adjusted_rand_score(world.maker_clusters, _oracle(world, log)),
         "MAE": (both["mean"] - both["planted"]).abs().mean(),
         "covered": both["planted"].between(both["low"], both["high"]).mean(),
+        "change covered": ((change["low"] <= moved) & (moved <= change["high"])).mean(),
         "converged": fit.converged_,
     }
     return pd.DataFrame([row])
+
+
+def _oracle(world: Simulation, log: Decisions) -> Array:
+    """Each maker's likeliest kind from their decisions, given the planted Θ and item clusters."""
+    cluster = world.item_clusters[log.items].to_numpy()
+    prevalence = pd.crosstab(cluster, world.log.truth, normalize="index").to_numpy()
+    certain = np.eye(len(log.labels))[log.truth]
+    belief = np.where(log.truth[:, None] < 0, prevalence[cluster], certain)
+    columns = world.confusions[:, cluster[log.item], log.period, :, log.decision]
+    chance = np.einsum("dcz,dz->cd", columns, belief[log.item])
+    return np.asarray(np.argmax([np.bincount(log.maker, np.log(each)) for each in chance], axis=0))
 
 
 def drift(amount: float, model: str, seed: int, scale: float = 1.0) -> pd.DataFrame:

@@ -54,6 +54,18 @@ def test_change_is_the_last_period_less_the_first(fit):
         fit.change(1, 9)
 
 
+def test_one_moving_rate_is_not_smoothed_away_by_the_still_ones():
+    theta = planted_confusions(gap=0.3, drift=0.0, item_clusters=1, periods=8, labels=3)
+    theta[1, 0, 4:, 0] = theta[0, 0, 4:, 0]
+    world = simulate(18, 60_000, confusions=theta, prevalence=np.full(3, 1 / 3), labels=list("abc"))
+    fit = fit_quietly(short(3, 1), world.log)
+    moving = fit.maker_clusters_[world.maker_clusters == 1].mode()[0]
+    step = fit.change(4, 5).query("maker_cluster == @moving and truth == 'a' and decision == 'c'")
+    assert step["mean"].item() == pytest.approx(-0.3, abs=0.05)
+    carry_over = np.median(fit.posterior_.draws.carry_over, axis=0)
+    assert 3 * carry_over[moving, 0, 0] < np.sort(carry_over, axis=None)[1]
+
+
 def test_known_truths_stay_fixed_and_each_maker_has_a_matrix(log, fit):
     assert (fit.label_proba_.idxmax(axis=1)[log.truths().index] == log.truths()).all()
     rows = fit.maker_confusions().groupby(["maker", "period", "truth"])["mean"].sum()
@@ -77,7 +89,9 @@ def test_bic_finds_the_number_of_kinds(log):
 
 
 def test_without_time_there_is_one_period(log):
-    assert short(3, 1, time=False, prototypes=False).fit(log).confusions_["period"].nunique() == 1
+    pooled = short(3, 1, time=False, prototypes=False).fit(log)
+    assert pooled.confusions_["period"].nunique() == 1
+    assert np.isnan(pooled.carry_over_)
 
 
 def test_one_decision_each_and_no_truths_cannot_be_identified(log):

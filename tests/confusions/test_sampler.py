@@ -20,6 +20,11 @@ BREAKS = {
         "draw_maker_clusters",
         lambda right: lambda t, score, c, d, b, chance, u: right(t, score, c, d, b, chance**0, u),
     ),
+    "rows swap their carry-overs": (
+        evolution,
+        "draw_carry_over",
+        lambda right: lambda *given: right(*given[:5], given[5][:, :, ::-1], given[6]),
+    ),
     "importance ignores the features": (
         profiles,
         "draw_prototypes",
@@ -148,8 +153,15 @@ def statistics(state, problem):
     own = theta[c[table.maker], d[table.item], table.period]
     chance = (own * state.prevalence[d[table.item], :, None]).sum(1)[range(10), table.decision]
     first = theta[c[0], d[5], :, table.truth[5], table.decision[8]]
-    found = [c[0] == c[1], d[0] == d[1], chance.mean(), *first, np.log(state.carry_over)]
-    found += [np.abs(np.diff(theta, axis=2)).mean(), state.prevalence[d[0], table.truth[0]]]
+    found = [
+        c[0] == c[1],
+        d[0] == d[1],
+        chance.mean(),
+        *first,
+        state.prevalence[d[0], table.truth[0]],
+    ]
+    link, movement = np.log(state.carry_over / 50), np.abs(np.diff(theta, axis=2)).mean((2, 4))
+    found += [link.mean(), link.std(), movement.mean(), (link * movement).mean()]
     for profile, members, cluster in (
         (state.makers, problem.makers, c),
         (state.items, problem.items, d),
@@ -194,7 +206,10 @@ def test_the_full_model_passes_gewekes_test():
     assert largest_geweke_z() < 4
 
 
-@pytest.mark.parametrize("name", ["no counts passed back", "importance ignores the features"])
+@pytest.mark.parametrize(
+    "name",
+    ["no counts passed back", "importance ignores the features", "rows swap their carry-overs"],
+)
 def test_gewekes_test_notices_a_broken_conditional(monkeypatch, name):
     break_conditional(monkeypatch, name)
     assert largest_geweke_z() > 4

@@ -56,7 +56,10 @@ def align(draws: State, anchored: Array) -> State:
     """
     makers, maker_cluster, maker_order = _renumber(draws.makers, draws.maker_cluster)
     items, item_cluster, item_order = _renumber(draws.items, draws.item_cluster)
-    confusions = _reorder(_reorder(draws.confusions, maker_order, 1), item_order, 2)
+    confusions, carry_over = (
+        _reorder(_reorder(by_pair, maker_order, 1), item_order, 2)
+        for by_pair in (draws.confusions, draws.carry_over)
+    )
     prevalence = _reorder(draws.prevalence, item_order, 1)
     free = np.flatnonzero(~anchored)
     if len(free) > 1:
@@ -66,8 +69,9 @@ def align(draws: State, anchored: Array) -> State:
             source = free[linear_sum_assignment(agreement.T, maximize=True)[1]]
             prevalence[draw, cluster, free] = prevalence[draw, cluster, source]
             confusions[draw, :, cluster, :, free] = confusions[draw, :, cluster, :, source]
+            carry_over[draw, :, cluster, free] = carry_over[draw, :, cluster, source]
     return State(
-        makers, items, maker_cluster, item_cluster, prevalence, confusions, draws.carry_over,
+        makers, items, maker_cluster, item_cluster, prevalence, confusions, carry_over,
         draws.log_likelihood,
     )  # fmt: skip
 
@@ -82,7 +86,8 @@ def diagnose(draws: State, n_chains: int) -> pd.DataFrame:
     flat = draws.confusions.reshape(n_chains, len(draws.confusions) // n_chains, -1)
     spread = flat.mean(1).var(0) / flat.var((0, 1))
     worst = np.sort(np.argsort(-spread, kind="stable")[:_MOST_MONITORED])
-    series = {"log-likelihood": draws.log_likelihood, "carry-over": draws.carry_over}
+    typical = np.log(draws.carry_over).mean((1, 2, 3))
+    series = {"log-likelihood": draws.log_likelihood, "carry-over": typical}
     for name, values, entries in (
         ("prevalence", draws.prevalence, range(draws.prevalence[0].size)),
         ("confusions", draws.confusions, worst),

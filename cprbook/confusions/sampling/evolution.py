@@ -2,7 +2,8 @@
 
 `known` counts the decisions whose label is known or drawn, shaped like Θ. `lone`,
 (L1, L2, T, K), counts the rest, which depend on Θ only through the decision rates ρΘ.
-`weight` is Λ and `carry` is π. The Metropolis moves change their arguments in place.
+`weight` is Λ, and `carry` holds each row's π, (L1, L2, K). The Metropolis moves change their
+arguments in place.
 """
 
 import math
@@ -15,7 +16,7 @@ from cprbook.confusions.sampling.model import LOG_CARRY_MEAN, LOG_CARRY_SD, Arra
 
 
 @compiled
-def pass_back(counts: Array, theta: Array, weight: float, carry: float, rng: Generator) -> Array:
+def pass_back(counts: Array, theta: Array, weight: float, carry: Array, rng: Generator) -> Array:
     """Add to each period's counts the decisions that later periods lend it.
 
     In the urn that equation 3 defines, the n-th decision in an entry was copied from the previous
@@ -25,7 +26,7 @@ def pass_back(counts: Array, theta: Array, weight: float, carry: float, rng: Gen
     n_makers, n_items, n_periods, n_labels, _ = counts.shape
     for c, d, z, r in np.ndindex(n_makers, n_items, n_labels, n_labels):
         for t in range(n_periods - 1, 0, -1):
-            past = weight * carry * theta[c, d, t - 1, z, r]
+            past = weight * carry[c, d, z] * theta[c, d, t - 1, z, r]
             n = 0.0
             while n < lent[c, d, t, z, r]:
                 # The probability only falls, so jump ahead at today's rate and thin. This visits
@@ -72,7 +73,7 @@ def _step(precision: float, rng: Generator) -> float:
 
 @compiled
 def trade_errors(
-    theta: Array, prevalence: Array, known: Array, weight: float, carry: float, rng: Generator
+    theta: Array, prevalence: Array, known: Array, weight: float, carry: Array, rng: Generator
 ) -> None:
     """Trade errors between two truths so that ρΘ stays as it is, and `lone` drops out.
 
@@ -88,14 +89,15 @@ def trade_errors(
             first = int(rng.random() * (n_periods - span + 1))
             last = first + span
             (z, y), (r, s) = _two_labels(n_labels, rng), _two_labels(n_labels, rng)
-            precision = 2 + span * per_row + (weight * carry if span < n_periods else 0)
+            link = weight * (carry[c, d, z] + carry[c, d, y]) / 2
+            precision = 2 + span * per_row + (link if span < n_periods else 0)
             shift[first:last] = _step(precision, rng) * min(prevalence[d, z], prevalence[d, y])
             up, down = 1 / prevalence[d, z], 1 / prevalence[d, y]
             moves = (z, r, up), (z, s, -up), (y, r, -down), (y, s, down)
             gain = 0.0
             for row, column, sign in moves:
                 path, counts = theta[c, d, :, row, column], known[c, d, :, row, column]
-                gain += _gain(path, counts, shift, sign, first, last, weight, carry)
+                gain += _gain(path, counts, shift, sign, first, last, weight, carry[c, d, row])
             if np.log(rng.random()) < gain:
                 for row, column, sign in moves:
                     for t in range(first, last):
@@ -105,7 +107,7 @@ def trade_errors(
 @compiled
 def trade_prevalence(
     theta: Array, prevalence: Array, known: Array, label_weights: Array, weight: float,
-    carry: float, rng: Generator,
+    carry: Array, rng: Generator,
 ) -> None:  # fmt: skip
     """Move prevalence from one truth to another, and shift every row of Θ to keep ρΘ as it is.
 
@@ -126,7 +128,8 @@ def trade_prevalence(
                 gap[c, r, t] = theta[c, d, t, y, r] - theta[c, d, t, z, r]
             for row in range(n_labels):
                 path, counts = theta[c, d, :, row, r], known[c, d, :, row, r]
-                gain += _gain(path, counts, gap[c, r], step, np.int64(0), n_periods, weight, carry)  # type: ignore[arg-type]
+                own = carry[c, d, row]
+                gain += _gain(path, counts, gap[c, r], step, np.int64(0), n_periods, weight, own)  # type: ignore[arg-type]
         if np.log(rng.random()) < gain:
             prevalence[d, z] += step
             prevalence[d, y] -= step
@@ -136,52 +139,54 @@ def trade_prevalence(
 
 @compiled
 def _log_density(
-    theta: Array, prevalence: Array, known: Array, lone: Array, weight: float, carry: float
+    row: Array, known: Array, lone: Array, others: Array, share: float, weight: float, carry: float
 ) -> float:
-    """The log-density of (Θ, log π) given the counts, with the lone labels summed out."""
-    n_makers, n_items, n_periods, n_labels, _ = theta.shape
-    linked_rows = n_makers * n_items * (n_periods - 1) * n_labels
-    total = linked_rows * math.lgamma(weight * (n_labels + carry))
+    """The log-density of one row, (T, K), and its log π, with the lone labels summed out.
+
+    The row's truth has the prevalence `share`. `others` is what the other truths add to ρΘ.
+    """
+    n_periods, n_labels = row.shape
+    total = (n_periods - 1) * math.lgamma(weight * (n_labels + carry))
     total -= ((np.log(carry) - LOG_CARRY_MEAN) / LOG_CARRY_SD) ** 2 / 2
-    for c, d, t, r in np.ndindex(n_makers, n_items, n_periods, n_labels):
-        rate = 0.0
-        for z in range(n_labels):
-            if theta[c, d, t, z, r] <= 0:
-                return -np.inf
-            prior = weight * (1 + carry * theta[c, d, t - 1, z, r]) if t else weight
-            total += (known[c, d, t, z, r] + prior - 1) * np.log(theta[c, d, t, z, r])
-            total -= math.lgamma(prior)
-            rate += prevalence[d, z] * theta[c, d, t, z, r]
-        total += lone[c, d, t, r] * np.log(rate)
+    for t, r in np.ndindex(n_periods, n_labels):
+        if row[t, r] <= 0:
+            return -np.inf
+        prior = weight * (1 + carry * row[t - 1, r]) if t else weight
+        total += (known[t, r] + prior - 1) * np.log(row[t, r]) - math.lgamma(prior)
+        total += lone[t, r] * np.log(others[t, r] + share * row[t, r])
     return float(total)
 
 
 @compiled
 def draw_carry_over(
-    theta: Array, prevalence: Array, known: Array, lone: Array, weight: float, carry: float,
+    theta: Array, prevalence: Array, known: Array, lone: Array, weight: float, carry: Array,
     rng: Generator,
-) -> float:  # fmt: skip
-    """Metropolis steps on log π. Every other one also rescales Θ's movement by 1 / √π.
+) -> None:  # fmt: skip
+    """Metropolis steps on each row's log π. Every other one rescales its movement by 1 / √π.
 
-    When little changes between periods, Θ's smoothness pins π down and π pins the smoothness.
+    When little changes between periods, a row's smoothness pins π down and π pins the smoothness.
     Only a step in both can move far.
     """
     n_makers, n_items, n_periods, n_labels, _ = theta.shape
-    freedom = n_makers * n_items * (n_periods - 1) * n_labels * (n_labels - 1)
-    current = _log_density(theta, prevalence, known, lone, weight, carry)
-    proposal = np.empty_like(theta)
-    for attempt in range(4):
-        step = _step(0.5 if attempt % 2 else freedom / 12, rng)
-        stretch = np.exp(-step / 2) if attempt % 2 else 1.0
-        for c, d, z, r in np.ndindex(n_makers, n_items, n_labels, n_labels):
-            centre = 0.0
-            for t in range(n_periods):
-                centre += theta[c, d, t, z, r] / n_periods
-            for t in range(n_periods):
-                proposal[c, d, t, z, r] = theta[c, d, t, z, r] * stretch + centre * (1 - stretch)
-        density = _log_density(proposal, prevalence, known, lone, weight, carry * np.exp(step))
-        if np.log(rng.random()) < density - current + freedom * np.log(stretch):
-            carry, current = carry * np.exp(step), density
-            for entry in np.ndindex(theta.shape):
-                theta[entry] = proposal[entry]
-    return carry
+    freedom = (n_periods - 1) * (n_labels - 1)
+    others, proposal = np.empty((n_periods, n_labels)), np.empty((n_periods, n_labels))
+    for c, d, z in np.ndindex(n_makers, n_items, n_labels):
+        others[:] = 0.0
+        for t, y, r in np.ndindex(n_periods, n_labels, n_labels):
+            others[t, r] += (y != z) * prevalence[d, y] * theta[c, d, t, y, r]
+        row = theta[c, d, :, z]
+        given = known[c, d, :, z], lone[c, d], others, prevalence[d, z], weight
+        current = _log_density(row, *given, carry[c, d, z])
+        for attempt in range(4):
+            step = _step(0.5 if attempt % 2 else 0.5 + freedom / 12, rng)
+            stretch = np.exp(-step / 2) if attempt % 2 else 1.0
+            for r in range(n_labels):
+                centre = row[:, r].mean()
+                for t in range(n_periods):
+                    proposal[t, r] = row[t, r] * stretch + centre * (1 - stretch)
+            density = _log_density(proposal, *given, carry[c, d, z] * np.exp(step))
+            if np.log(rng.random()) < density - current + freedom * np.log(stretch):
+                carry[c, d, z] *= np.exp(step)
+                current = density
+                for t, r in np.ndindex(n_periods, n_labels):
+                    row[t, r] = proposal[t, r]

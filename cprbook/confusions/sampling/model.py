@@ -16,7 +16,8 @@ from cprbook.errors import InputError
 
 Array = NDArray[Any]
 
-# A learned carry-over is log-normal. Its central 95% runs from about 3 to 950 decisions.
+# A learned carry-over is log-normal. Its central 95% runs from about 3 to 950 decisions. Each row
+# of Θ has its own: a common one is set by the many rates that stand still, and hides real change.
 LOG_CARRY_MEAN, LOG_CARRY_SD = float(np.log(50)), 1.5
 # A learned variance is inverse-gamma with mean 1, the variance of a standardised feature.
 VARIANCE_SHAPE, VARIANCE_SCALE = 3.0, 2.0
@@ -33,7 +34,8 @@ class Priors:
             weight λ(1 + μ). At the paper's 1, importance can hardly be told from data.
         label_pull: μ of equation 2, the same for an item cluster's favoured label.
         confusion: Λ, the Dirichlet weight of each entry of a confusion matrix.
-        carry_over: π of equation 3. The previous period is worth Λπ decisions. None learns it.
+        carry_over: π of equation 3. The previous period is worth Λπ decisions. None learns one
+            for each row of each matrix, so that some error rates can move while others stay.
         variance: σ, the variance of a standardised continuous feature within a cluster. None
             learns one for each feature.
     """
@@ -134,7 +136,7 @@ class State(NamedTuple):
     item_cluster: Array  # d, (I,)
     prevalence: Array  # ρ, (L2, K)
     confusions: Array  # Θ, (L1, L2, T, K, K): truths in rows, decisions in columns
-    carry_over: Any  # π
+    carry_over: Array  # π, (L1, L2, K): one for each row of Θ
     log_likelihood: Any = 0.0
 
 
@@ -175,12 +177,12 @@ def label_weights(favoured: Array, n_labels: int, priors: Priors) -> Array:
     return np.asarray(priors.value * (1 + priors.label_pull * np.eye(n_labels)[favoured]))
 
 
-def draw_confusions(counts: Array, carry_over: float, priors: Priors, rng: Generator) -> Array:
+def draw_confusions(counts: Array, carry_over: Array, priors: Priors, rng: Generator) -> Array:
     """Equation 3 from the first period to the last, with `counts` added to its weights."""
     confusions = np.empty(counts.shape)
     previous: Any = 0.0
     for period in range(counts.shape[2]):
-        weights = priors.confusion * (1 + carry_over * previous) + counts[:, :, period]
+        weights = priors.confusion * (1 + carry_over[..., None] * previous) + counts[:, :, period]
         previous = confusions[:, :, period] = dirichlet(weights, rng)
     return confusions
 
@@ -213,7 +215,9 @@ def draw_state(problem: Problem, n_clusters: tuple[int, int], rng: Generator) ->
     items = draw_profile(problem.items, n_clusters[1], problem, rng)
     favoured = rng.integers(n_labels, size=n_clusters[1])
     weights = label_weights(favoured, n_labels, priors)
-    carry_over = priors.carry_over or rng.lognormal(LOG_CARRY_MEAN, LOG_CARRY_SD)
+    carry_over = rng.lognormal(LOG_CARRY_MEAN, LOG_CARRY_SD, (*n_clusters, n_labels))
+    if priors.carry_over is not None:
+        carry_over[:] = priors.carry_over
     no_counts = np.zeros((*n_clusters, problem.n_periods, n_labels, n_labels))
     return State(
         makers=makers,
@@ -222,7 +226,7 @@ def draw_state(problem: Problem, n_clusters: tuple[int, int], rng: Generator) ->
         item_cluster=rng.choice(n_clusters[1], len(problem.items.pattern), p=items.weights),
         prevalence=dirichlet(weights if problem.prototypes else weights * 0 + priors.value, rng),
         confusions=draw_confusions(no_counts, carry_over, priors, rng),
-        carry_over=float(carry_over),
+        carry_over=carry_over,
     )
 
 

@@ -37,7 +37,7 @@ def _one_kind_of_maker(problem: Problem, n_items: int, rng: Generator) -> State:
     state = state._replace(
         prevalence=np.full((n_items, n_labels), 1 / n_labels),
         confusions=np.broadcast_to(better_than_chance, state.confusions.shape).copy(),
-        carry_over=float(problem.priors.carry_over or 10),
+        carry_over=np.full_like(state.carry_over, problem.priors.carry_over or 10),
     )
     # A mean that is tied to a prototype moves only by jumps, so the means settle without them.
     free = problem._replace(prototypes=False)
@@ -54,6 +54,7 @@ def _with_makers(problem: Problem, state: State, n_makers: int, rng: Generator) 
         makers=model.draw_profile(problem.makers, n_makers, problem, rng),
         maker_cluster=_kmeans(habits, n_makers, rng),
         confusions=state.confusions.repeat(n_makers, axis=0),
+        carry_over=state.carry_over.repeat(n_makers, axis=0),
     )
     for _ in range(3):
         state = draw_parameters(problem, state, rng)

@@ -48,7 +48,8 @@ def draw_clusters(problem: Problem, state: State, rng: Generator) -> State:
 def draw_parameters(problem: Problem, state: State, rng: Generator) -> State:
     """Draw everything else, given the clusters."""
     priors, weight = problem.priors, float(problem.priors.confusion)
-    theta, prevalence, carry = state.confusions.copy(), state.prevalence.copy(), state.carry_over
+    theta, prevalence = state.confusions.copy(), state.prevalence.copy()
+    carry = state.carry_over.copy()
     known, lone, labels = _count(problem, state, rng)
     label_weights = _label_weights(problem, prevalence, rng) + labels
     for _ in range(_ROUNDS if lone.any() else 1):
@@ -56,7 +57,7 @@ def draw_parameters(problem: Problem, state: State, rng: Generator) -> State:
             evolution.trade_errors(theta, prevalence, known, weight, carry, rng)
             evolution.trade_prevalence(theta, prevalence, known, label_weights, weight, carry, rng)
         if priors.carry_over is None and problem.n_periods > 1:
-            carry = evolution.draw_carry_over(theta, prevalence, known, lone, weight, carry, rng)
+            evolution.draw_carry_over(theta, prevalence, known, lone, weight, carry, rng)
 
     # Lone decisions in one cell are exchangeable, so one multinomial draws all of their labels.
     joint = (theta * prevalence[:, None, :, None]).swapaxes(3, 4)
