@@ -70,6 +70,12 @@ def test_every_format_version_still_opens(kind, data, version):
     np.testing.assert_allclose(found, np.loadtxt(SAVED / f"{kind}-{version}.txt"), atol=1e-5)
 
 
+def test_a_saved_common_carry_over_is_given_to_every_row():
+    fit = cb.load(SAVED / "cot-1.cprbook")
+    by_row = np.median(fit.posterior_.draws.carry_over, axis=0)
+    np.testing.assert_allclose(by_row, np.full((2, 2, 2), fit.carry_over_))
+
+
 def test_a_newer_file_asks_for_an_upgrade(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)

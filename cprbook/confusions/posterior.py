@@ -18,9 +18,9 @@ from cprbook.confusions.sampling.chains import over_draws
 from cprbook.confusions.sampling.model import Array, Features, Problem, Profile, State, Table
 from cprbook.confusions.sampling.profiles import given_features
 
-# Results by item are averaged over this many draws, one pass each, so that no array has
-# items × draws entries.
-_PASSES = 50
+# Results by item are averaged in one pass for each draw, so that no array has items × draws
+# entries. A large table makes passes dear, and its draws differ little, so it gets fewer.
+_FEWEST_PASSES, _DECISIONS_VISITED = 50, 5_000_000
 
 
 @dataclass(eq=False, repr=False)
@@ -55,11 +55,15 @@ class Posterior:
     def restore(cls, state: dict[str, Any]) -> Posterior:
         draws = state["draws"]
         draws.update(makers=Profile(**draws["makers"]), items=Profile(**draws["items"]))
+        if draws["carry_over"].ndim == 1:  # a file in which all the rows share one π
+            by_row = np.ones_like(draws["confusions"][:, :, :, 0, :, 0])
+            draws["carry_over"] = by_row * draws["carry_over"][:, None, None, None]
         state.update(table=Table(**state["table"]), patterns=Features(**state["patterns"]))
         return cls(**{**state, "draws": State(**draws)})
 
-    def thinned(self, count: int = _PASSES) -> Iterator[State]:
-        """Evenly spaced draws, one at a time."""
+    def thinned(self, count: int | None = None) -> Iterator[State]:
+        """Evenly spaced draws, one at a time. By default, as many as the fitted table allows."""
+        count = count or max(_FEWEST_PASSES, _DECISIONS_VISITED // len(self.table.item))
         total = len(self.draws.confusions)
         for number in np.linspace(0, total - 1, min(total, count)).astype(int):
             draw = over_draws(lambda values: values[number].copy(), self.draws)  # noqa: B023

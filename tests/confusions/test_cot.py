@@ -73,6 +73,12 @@ def test_known_truths_stay_fixed_and_each_maker_has_a_matrix(log, fit):
     assert np.allclose(rows, 1)
 
 
+def test_more_draws_give_steadier_label_probabilities():
+    small = simulate(6, 40, decisions=80, confusions=planted_confusions(item_clusters=1, periods=1))
+    fits = [short(1, 1, draws=2000, seed=seed).fit(small.log.reveal(0.5)) for seed in range(4)]
+    assert np.std([each.label_proba_ for each in fits], axis=0).max() < 0.006
+
+
 def test_row_order_and_the_number_of_workers_change_nothing(log, fit):
     shuffled = cb.Decisions.from_frame(log.to_frame().sample(frac=1, random_state=0), **ROLES)
     pd.testing.assert_frame_equal(short(3, 1, n_jobs=2).fit(shuffled).confusions_, fit.confusions_)
