@@ -213,3 +213,24 @@ def test_the_full_model_passes_gewekes_test():
 def test_gewekes_test_notices_a_broken_conditional(monkeypatch, name):
     break_conditional(monkeypatch, name)
     assert largest_geweke_z() > 4
+
+
+def carry_over_z(update):
+    """Geweke's idea for this one move, with three labels, four periods and more decisions."""
+    rng, shape = np.random.default_rng(3), (2000, 2, 4, 3, 3)
+    before = rng.lognormal(model.LOG_CARRY_MEAN, model.LOG_CARRY_SD, (*shape[:2], 3))
+    theta = model.draw_confusions(np.zeros(shape), before, Priors(confusion=2.0), rng)
+    prevalence, carry = np.array([[0.2, 0.3, 0.5], [0.6, 0.3, 0.1]]), before.copy()
+    lone = rng.multinomial(300, np.einsum("dz,cdtzr->cdtr", prevalence, theta))
+    known, start = rng.multinomial(10, theta), theta.copy()
+    for _ in range(10):
+        update(theta, prevalence, known, lone, 2.0, carry, rng)
+    assert (carry != before).mean() > 0.99
+    moved = np.log(carry / before).mean(2), (theta.std(2) - start.std(2)).mean((2, 3))
+    return max(abs(each.mean()) / each.std() * np.sqrt(each.size) for each in moved)
+
+
+def test_the_carry_over_move_keeps_the_joint_distribution():
+    right = evolution.draw_carry_over
+    assert carry_over_z(right) < 4
+    assert carry_over_z(lambda theta, rho, *rest: right(theta, rho[::-1].copy(), *rest)) > 4
