@@ -94,6 +94,19 @@ def test_bic_finds_the_number_of_kinds(log):
     assert fit_quietly(short(None, 1), log).selection_.iloc[0]["maker_clusters"] == 3
 
 
+def test_bic_does_not_split_makers_who_are_alike():
+    alike = simulate(confusions=planted_confusions(gap=0.0, item_clusters=1)).log.reveal(0.1)
+    best = fit_quietly(short(), alike).selection_.iloc[0]
+    assert (best["maker_clusters"], best["item_clusters"]) == (1, 1)
+
+
+def test_bic_charges_a_matrix_for_its_own_decisions(log):
+    row = fit_quietly(short(None, 1), log).selection_.set_index("maker_clusters").loc[3]
+    # Nine matrices share 9,000 decisions. There is one prevalence, and two shares of 18 makers.
+    charge = 9 * 2 * np.log(1000) + np.log(9000) + 2 * np.log(18)
+    assert row["bic"] + 2 * row["log_likelihood"] == pytest.approx(charge)
+
+
 def test_without_time_there_is_one_period(log):
     pooled = short(3, 1, time=False, prototypes=False).fit(log)
     assert pooled.confusions_["period"].nunique() == 1

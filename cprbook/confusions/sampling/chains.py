@@ -49,14 +49,25 @@ def _writable(value: Any) -> Any:
     return np.require(value, requirements=["W", "E"]) if isinstance(value, np.ndarray) else value
 
 
-def n_parameters(problem: Problem, n_clusters: tuple[int, int]) -> int:
-    """The free parameters that BIC charges for. Periods without decisions cost nothing."""
-    n_labels, n_periods = problem.n_labels, len(np.unique(problem.table.period))
-    total = n_clusters[1] * (n_labels - 1) * (1 + n_clusters[0] * n_periods * n_labels)
+def bic_charge(problem: Problem, n_clusters: tuple[int, int]) -> tuple[int, float]:
+    """The number of free parameters, and BIC's charge for them.
+
+    Each costs the logarithm of the number of observations that bear on it, and at least 2. For a
+    matrix those are the decisions of one pair of clusters in one period. Charging for the whole
+    table instead merges kinds of maker that plainly differ. Periods without decisions cost nothing.
+    """
+    table, n_labels = problem.table, problem.n_labels
+    matrices = n_clusters[0] * n_clusters[1] * len(np.unique(table.period))
+    blocks = [
+        (matrices * n_labels * (n_labels - 1), len(table.item) / matrices),
+        (n_clusters[1] * (n_labels - 1), len(table.truth) / n_clusters[1]),
+    ]
     for count, members in zip(n_clusters, (problem.makers, problem.items), strict=True):
         discrete, continuous, owner = members.patterns
-        total += count * (1 + len(owner) - discrete.shape[1] + continuous.shape[1]) - 1
-    return total
+        each, size = len(owner) - discrete.shape[1] + continuous.shape[1], len(members.pattern)
+        blocks += [(count - 1, size), (count * each, size / count)]
+    parameters, observations = np.array(blocks).T
+    return int(parameters.sum()), float(parameters @ np.maximum(np.log(observations), 2))
 
 
 def search_counts(
@@ -71,8 +82,8 @@ def search_counts(
     def bic(counts: tuple[int, int]) -> float:
         if counts not in rows:
             chain = run_chain(problem, counts, 20, 30, [seed, *counts])
-            best, size = chain.log_likelihood.max(), n_parameters(problem, counts)
-            rows[counts] = best, size, size * np.log(len(problem.table.item)) - 2 * best
+            best, (size, charge) = chain.log_likelihood.max(), bic_charge(problem, counts)
+            rows[counts] = best, size, charge - 2 * best
         return rows[counts][2]
 
     best, previous = (given[0] or 1, given[1] or 1), None
