@@ -153,7 +153,10 @@ class CoT:
         return results.intervals(self.posterior_.errors(), **axes)
 
     def change(self, start: Any = None, end: Any = None) -> pd.DataFrame:
-        """Each entry in period `end` less that in `start`. The defaults are the first and last."""
+        """Each entry in period `end` less that in `start`. The defaults are the first and last.
+
+        The link through time shrinks a change towards zero. `Priors(carry_over=1)` hardly does.
+        """
         periods = self.posterior_.periods
         if len(periods) < 2:
             raise InputError("The fit has one period. Name a `time` column to measure change.")
