@@ -175,7 +175,7 @@ def draw_carry_over(
         for t, y, r in np.ndindex(n_periods, n_labels, n_labels):
             others[t, r] += (y != z) * prevalence[d, y] * theta[c, d, t, y, r]
         row = theta[c, d, :, z]
-        given = known[c, d, :, z], lone[c, d], others, prevalence[d, z], weight
+        given = known[c, d, :, z], lone[c, d], others, float(prevalence[d, z]), weight
         current = _log_density(row, *given, carry[c, d, z])
         for attempt in range(4):
             step = _step(0.5 if attempt % 2 else 0.5 + freedom / 12, rng)
