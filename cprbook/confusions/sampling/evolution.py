@@ -176,7 +176,7 @@ def draw_carry_over(
             others[t, r] += (y != z) * prevalence[d, y] * theta[c, d, t, y, r]
         row = theta[c, d, :, z]
         given = known[c, d, :, z], lone[c, d], others, float(prevalence[d, z]), weight
-        current = _log_density(row, *given, carry[c, d, z])
+        current = _log_density(row, *given, float(carry[c, d, z]))
         for attempt in range(4):
             step = _step(0.5 if attempt % 2 else 0.5 + freedom / 12, rng)
             stretch = np.exp(-step / 2) if attempt % 2 else 1.0
