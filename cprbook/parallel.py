@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
 from cprbook.errors import InputError
@@ -43,6 +44,8 @@ def parallel_map(
     Inside ``joblib.parallel_config(backend="dask")`` the jobs go to the Dask cluster.
     """
     todo = list(items)
-    jobs = 1 if len(todo) < 2 else default_jobs() if n_jobs is None else n_jobs
+    # Within a worker joblib would use threads, and those would race for torch's one generator.
+    serial = len(todo) < 2 or getattr(get_active_backend()[0], "uses_threads", False)
+    jobs = 1 if serial else default_jobs() if n_jobs is None else n_jobs
     results = Parallel(n_jobs=jobs, return_as="generator")(delayed(function)(x) for x in todo)
     return list(progress(results, description, total=len(todo)))
