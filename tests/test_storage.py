@@ -37,7 +37,10 @@ def model():
     return cb.CPR(hidden_size=4, max_epochs=2).fit(simulators.homogeneous(50))
 
 
-@pytest.mark.parametrize("settings", [{}, {"encoder": "window"}, {"variant": "global"}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"encoder": "window"}, {"variant": "global"}, {"weight_decay": "auto"}],
+)
 def test_cpr_comes_back_whole(settings, tmp_path):
     table = cb.datasets.simulated_blood_gas(60).assign(
         gas=lambda t: t["blood_gas"].map({0: "no", 1: "yes"})
@@ -48,6 +51,7 @@ def test_cpr_comes_back_whole(settings, tmp_path):
     fitted = cb.CPR(**settings, max_epochs=2).fit(data)
     fitted.save(tmp_path / "model")
     loaded = cb.load(tmp_path / "model")
+    assert (loaded.weight_decay, loaded.chosen_) == (fitted.weight_decay, fitted.chosen_)
     for method in ("predict_proba", "coefficients", "explain"):
         pd.testing.assert_frame_equal(getattr(loaded, method)(data), getattr(fitted, method)(data))
 

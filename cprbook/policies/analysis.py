@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
@@ -113,11 +114,13 @@ def trajectory_clusters(
     steps: int = 4,
     counts: Sequence[int] = range(2, 7),
     seed: int = 0,
+    hierarchical: bool = False,
 ) -> TrajectoryClusters:
     """Figures 1c, 10 and 13: k-means on each trajectory's first `steps` policies, end to end.
 
     The count has the best silhouette. Shorter trajectories are left out. `courses` is `effects_by`
     cluster and step, and `rates` the share of the last action. Cluster 0 is the largest.
+    The paper's clusters are `hierarchical`, which takes memory for every pair of trajectories.
     """
     long_enough = data.lengths >= steps
     _require(
@@ -127,7 +130,9 @@ def trajectory_clusters(
     vectors = effects(model, data).to_numpy()[rows].reshape(long_enough.sum(), -1)
     _require(len(np.unique(vectors, axis=0)), max(counts) + 1, "distinct courses", "Clustering")
     with threadpool_limits(1):
-        tried = {k: KMeans(k, n_init=4, random_state=seed).fit_predict(vectors) for k in counts}
+        k_means = partial(KMeans, n_init=4, random_state=seed)
+        method = AgglomerativeClustering if hierarchical else k_means
+        tried = {k: method(k).fit_predict(vectors) for k in counts}
     scores = {
         k: silhouette_score(vectors, v, sample_size=2000, random_state=seed)
         for k, v in tried.items()

@@ -61,7 +61,7 @@ class BlackBox(NeuralPolicy):
     _: KW_ONLY
     hidden_size: int | Sequence[int] = 32
 
-    _searchable = ("encoder", "hidden_size")
+    _searchable = ("encoder", "hidden_size", "weight_decay")
 
     def __post_init__(self) -> None:
         super().__post_init__()

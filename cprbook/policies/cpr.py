@@ -47,8 +47,9 @@ class CPR(NeuralPolicy, LinearPolicy):
         lasso: the weight of the penalty on the absolute standardised slopes.
         window, window_penalty: the steps that the window encoder reads, and its group lasso.
 
-    `encoder`, `hidden_size`, `lasso` and `window_penalty` may be lists, to be chosen from on the
-    validation data. `NeuralPolicy` describes the optimiser's settings and the fitted attributes.
+    `encoder`, `hidden_size`, `lasso`, `window_penalty` and `weight_decay` may be lists, to be
+    chosen from on the validation data. `NeuralPolicy` describes `weight_decay`, the optimiser's
+    settings and the fitted attributes.
     """
 
     encoder: str | Sequence[str] | OwnModule = "lstm"
@@ -61,7 +62,7 @@ class CPR(NeuralPolicy, LinearPolicy):
     window: int = 6
     window_penalty: float | Sequence[float] = (0.0005, 0.002, 0.008)
 
-    _searchable = ("encoder", "hidden_size", "lasso", "window_penalty")
+    _searchable = ("encoder", "hidden_size", "lasso", "window_penalty", "weight_decay")
 
     def __post_init__(self) -> None:
         super().__post_init__()

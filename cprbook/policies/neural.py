@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,9 @@ PAPER_OPTIMISER: dict[str, Any] = {
     "averaging": 0.0,
     "weighting": "trajectories",
 }
+# weight_decay="auto" tries these multiples of the learning rate. They were chosen on the simulation
+# of section 4.2, with seeds 100 to 107, and shrink for cohorts with more decisions than it has.
+_AUTO_DECAYS, _AUTO_DECISIONS = (0.2, 1.2, 2.0), 2000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -44,6 +47,9 @@ class NeuralPolicy(Policy):
         averaging: the epochs over which weights are averaged; 0 for plain Adam.
         weighting: "steps" gives every decision the same weight in the loss, and "trajectories"
             every trajectory, as the paper's objective does.
+        weight_decay: each update divides every weight matrix by 1 + this, so 0.02 is strong. Give
+            a number, a list to choose from, or "auto" for three values that suit the learning rate
+            and the amount of data. Decayed networks learn slowly, and get thrice the patience.
         device: where the tensors live.
         n_jobs: processes for a search. A setting named in `_searchable` may be a list; every
             combination is then fitted, and the lowest validation loss wins.
@@ -58,10 +64,11 @@ class NeuralPolicy(Policy):
     max_epochs: int = 1000
     averaging: float = 1.0
     weighting: str = "steps"
+    weight_decay: float | Sequence[float] | str = 0.0
     device: str = "cpu"
     n_jobs: int | None = None
 
-    _searchable: ClassVar[tuple[str, ...]] = ()
+    _searchable: ClassVar[tuple[str, ...]] = ("weight_decay",)
 
     @abstractmethod
     def _network(self, sizes: Sizes) -> Network:
@@ -75,6 +82,10 @@ class NeuralPolicy(Policy):
             if getattr(self, name) is not None:
                 self._require_number(name, above=0, whole=True)
         self._require_choice("weighting", ("steps", "trajectories"))
+        if isinstance(self.weight_decay, str):
+            self._require_choice("weight_decay", ("auto",))
+        else:
+            self._require_number("weight_decay")
 
     def _require_number(self, name: str, above: float | None = None, whole: bool = False) -> None:
         for value in self._options(name):
@@ -101,19 +112,26 @@ class NeuralPolicy(Policy):
         return [dict(zip(self._searchable, values, strict=True)) for values in grid]
 
     def _schedule(self, trajectories: int) -> Schedule:
+        decay = cast(float, self.weight_decay)
         return Schedule(
             self.learning_rate,
             self.batch_size or int(np.clip(trajectories // 8, 32, 256)),
-            self.patience or int(np.clip(15_000 // trajectories, 3, 60)),
+            self.patience or int(np.clip(15_000 // trajectories, 3, 60)) * (3 if decay else 1),
             self.max_epochs,
             self.averaging,
+            weight_decay=decay,
         )
 
     def _fit(self, train: Trajectories, validation: Trajectories | None) -> None:
         _require_device(self.device)
         if validation is None:
             train, validation = train.split((0.85, 0.15), seed=self.seed)
-        candidates = self._candidates()
+        search = self
+        if self.weight_decay == "auto":
+            need = min(1.0, _AUTO_DECISIONS / train.frame[train.action].count()) ** 0.5
+            decays = [float(f"{self.learning_rate * need * each:.2g}") for each in _AUTO_DECAYS]
+            search = self.clone(weight_decay=decays)
+        candidates = search._candidates()
         models = [self.clone(**settings) for settings in candidates]
         for model in models:
             model._describe(self.actions_, self.scaler_, self.static_scaler_)

@@ -32,6 +32,7 @@ class Schedule(NamedTuple):
 
     With `averaging`, the weights that are judged and kept are a running mean over about that many
     epochs. That removes the jitter of a high learning rate, so that one can be used.
+    Each update also divides the weight matrices by 1 + `weight_decay`.
     """
 
     learning_rate: float
@@ -40,6 +41,7 @@ class Schedule(NamedTuple):
     max_epochs: int
     averaging: float = 0.0
     tolerance: float = 1e-4
+    weight_decay: float = 0.0
 
 
 def cross_entropy(logits: Tensor, batch: Batch) -> Tensor:
@@ -83,6 +85,8 @@ def train(
     """Train `network` in place and leave it at its best epoch. Returns each epoch's losses."""
     shuffler = np.random.default_rng(seed)
     optimiser = _Adam(network, schedule.learning_rate)
+    # Biases are left free, so that the decay does not pull every rate towards one half.
+    matrices = [w.detach() for w in network.parameters() if w.ndim > 1 and w.requires_grad]
     updates = math.ceil(len(data) / schedule.batch_size)
     average = copy.deepcopy(network)
     pairs = list(zip(average.state_dict().values(), network.state_dict().values(), strict=True))
@@ -94,6 +98,10 @@ def train(
         total = 0.0
         for members in np.array_split(shuffler.permutation(len(data)), updates):
             total += _backward(network, list(data.batches(members)))
+            # Apart from the gradient, as in AdamW. An L2 term in the loss, which Adam rescales,
+            # helped an LSTM about half as much in the simulation of section 4.2.
+            for weights in matrices if schedule.weight_decay else ():
+                weights.div_(1 + schedule.weight_decay)
             optimiser.step()
             for mean, current in pairs:
                 mean.lerp_(current, share) if mean.is_floating_point() else mean.copy_(current)

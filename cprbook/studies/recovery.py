@@ -11,7 +11,7 @@ import pandas as pd
 
 from cprbook.policies import simulators
 from cprbook.policies.black_box import BlackBox
-from cprbook.policies.cpr import CPR
+from cprbook.policies.cpr import CPR, PAPER_GRID
 from cprbook.policies.trajectories import Trajectories
 from cprbook.studies.repeats import over
 
@@ -23,12 +23,25 @@ SWEEPS: dict[str, tuple[float, ...]] = {
     "slope_noise": (0.0, 0.01, 0.1, 1.0),
     "action_noise": (0.0, 0.01, 0.1, 1.0),
 }
+_RELEASED: dict[str, Any] = {"hidden_size": 16, "lasso": 0.0, "learning_rate": 0.05}
+# An entry that names no encoder has an LSTM. A tuned one chooses among three weight decays, as the
+# window encoder does among three penalties.
 MODELS: dict[str, Callable[..., CPR | BlackBox]] = {
     "CPR, paper's preset": CPR.paper,
-    "CPR, released settings": partial(CPR.paper, hidden_size=16, lasso=0.0, learning_rate=0.05),
+    "CPR, RNN, paper's preset": partial(CPR.paper, "rnn"),
+    "CPR, released settings": partial(CPR.paper, **_RELEASED),
+    "CPR, RNN, released settings": partial(CPR.paper, "rnn", **_RELEASED),
+    "CPR, LSTM, paper's grid": partial(CPR, **PAPER_GRID),
+    "CPR, RNN, paper's grid": partial(CPR, "rnn", **PAPER_GRID),
     "CPR, LSTM": CPR,
+    "CPR, RNN": partial(CPR, "rnn"),
+    "CPR, LSTM, tuned": partial(CPR, weight_decay="auto"),
+    "CPR, RNN, tuned": partial(CPR, "rnn", weight_decay="auto"),
     "CPR, window": partial(CPR, "window"),
     "black box": BlackBox,
+    "black box, RNN": partial(BlackBox, "rnn"),
+    "black box, LSTM, tuned": partial(BlackBox, weight_decay="auto"),
+    "black box, RNN, tuned": partial(BlackBox, "rnn", weight_decay="auto"),
 }
 _FRESH, _FRESH_SEED = 500, 1_000_000
 

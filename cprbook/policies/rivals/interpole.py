@@ -85,15 +85,16 @@ class Interpole(NeuralPolicy):
     """INTERPOLE with `states` hidden states and η = `sharpness`. It ignores static context.
 
     It maximises the likelihood of the observations and the actions together, by gradient descent.
-    That often ends in a poor local optimum, so the best of several `start`s is kept.
+    That often ends in a poor local optimum, so the best of several `start`s is kept. `states` and
+    `sharpness` may also be lists to choose from.
     """
 
-    states: int = 3
-    sharpness: float = 1.0
+    states: int | Sequence[int] = 3
+    sharpness: float | Sequence[float] = 1.0
     learning_rate: float = 0.05
     start: int | Sequence[int] = (0, 1, 2, 3)
 
-    _searchable = ("start",)
+    _searchable = ("states", "sharpness", "start", "weight_decay")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -119,6 +120,5 @@ class Interpole(NeuralPolicy):
             if term.category is not None:
                 categories.setdefault(term.column, []).append(place)
         numeric = np.flatnonzero([t.category is None and t.scale > 0 for t in self.scaler_.terms])
-        return BeliefNetwork(
-            sizes, self.states, self.sharpness, list(categories.values()), numeric.tolist()
-        )
+        states, sharpness = cast(int, self.states), cast(float, self.sharpness)
+        return BeliefNetwork(sizes, states, sharpness, list(categories.values()), numeric.tolist())

@@ -6,6 +6,7 @@ It is rebuilt from a second-hand description, so it is not that paper's model.
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -30,8 +31,9 @@ class SoftTree(Network):
 
     forced: Tensor
 
-    def __init__(self, sizes: Sizes, depth: int, memory: int) -> None:
+    def __init__(self, sizes: Sizes, depth: int, memory: int, previous_action: bool = True) -> None:
         super().__init__()
+        self.previous_action = previous_action
         self.split = [sizes.actions, memory, sizes.features]
         self._fresh(2**depth - 1)
 
@@ -64,7 +66,9 @@ class SoftTree(Network):
     def unrolled(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The reach of each node, (N, T, 2G + 1), and history's part of each gate, (N, T, G)."""
         memory, stored = self.split[1], self.leaves.split(self.split, dim=1)[1]
-        fixed = batch.previous @ self.remembered[memory:-1] + self.remembered[-1]
+        # The last column of `previous` marks the first step, which every tree is told.
+        told = slice(0 if self.previous_action else -1, None)
+        fixed = batch.previous[..., told] @ self.remembered[memory:-1][told] + self.remembered[-1]
         history, reaches, shifts = fixed.new_zeros(len(fixed), memory), [], []
         for known, seen in zip(
             fixed.unbind(1), (batch.features @ self.observed).unbind(1), strict=True
@@ -113,12 +117,17 @@ class SoftTree(Network):
 class RecurrentTree(NeuralPolicy):
     """A POETREE-style tree, grown from depth 2 to at most `max_depth` while validation improves.
 
-    Nodes that under 5% of the steps reach are pruned. It ignores static context.
+    Nodes that under 5% of the steps reach are pruned. It ignores static context. `memory`, the
+    length of the history vector, may be a list to choose from. With `previous_action=False` the
+    tree sees observations alone, which is POETREE as Table 1 of the CPR paper describes it.
     """
 
     max_depth: int = 4
-    memory: int = 4
+    memory: int | Sequence[int] = 4
+    previous_action: bool = True
     learning_rate: float = 0.05
+
+    _searchable = ("memory", "weight_decay")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -173,7 +182,7 @@ class RecurrentTree(NeuralPolicy):
         return pd.DataFrame(rows)
 
     def _network(self, sizes: Sizes) -> Network:
-        return SoftTree(sizes, 2, self.memory)
+        return SoftTree(sizes, 2, cast(int, self.memory), self.previous_action)
 
     def _train(self, network: Network, data: Sequences, validation: Sequences) -> pd.DataFrame:
         tree = cast(SoftTree, network)
