@@ -111,12 +111,18 @@ def run(
 
 
 @app.command()
-def record(chapter: str, profile: Profile = "standard") -> None:
+def record(
+    chapter: str,
+    profile: Profile = "standard",
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Keep the tables that are already recorded.")
+    ] = False,
+) -> None:
     """Run a chapter on its open data, and rewrite its recorded results in the book."""
     require_extra("book", *_NOTEBOOK_TOOLS)
     from cprbook.publishing.record import record
 
-    for path in record(chapter, profile):
+    for path in record(chapter, profile, resume):
         typer.echo(path)
 
 

@@ -5,6 +5,7 @@ Every model here has `fit`, `label_proba_` and `predict_proba`, as `DawidSkene` 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, Self
 
@@ -135,6 +136,23 @@ class PerPeriod:
             rows = log.period == period
             result[rows] = getattr(fit, method)(log.take(rows).compact().pooled())
         return result
+
+
+class Tuned:
+    """Chooses the candidate that best predicts a hidden fifth of the decisions."""
+
+    def __init__(self, candidates: Sequence[Any], seed: int = 0) -> None:
+        self.candidates, self.seed = candidates, seed
+
+    def fit(self, log: Decisions) -> Any:
+        """A copy of the winner, fitted on all of `log`."""
+        train, test = log.hide_a_fifth(self.seed)
+
+        def loss(model: Any) -> float:
+            chance = deepcopy(model).fit(train).predict_proba(test).to_numpy()
+            return float(-np.log(chance[np.arange(len(test)), test.decision]).mean())
+
+        return deepcopy(min(self.candidates, key=loss)).fit(log)
 
 
 def _with_truths(proba: Floats, log: Decisions) -> pd.DataFrame:

@@ -191,6 +191,11 @@ class Decisions:
             _dates=None if self._dates is None else self._dates[chosen],
         )
 
+    def hide_a_fifth(self, seed: int = 0) -> tuple[Decisions, Decisions]:
+        """A random four fifths of the decisions, and the rest."""
+        hidden = np.random.default_rng(seed).permutation(len(self)) % 5 == 0
+        return self.take(~hidden).compact(), self.take(hidden).compact()
+
     def compact(self) -> Decisions:
         """Drop the makers and items that `take` left without a decision."""
         makers, maker = np.unique(self.maker, return_inverse=True)

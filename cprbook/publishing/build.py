@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 from cprbook.errors import ChapterFailed, InputError
 from cprbook.files import write_text
 from cprbook.parallel import parallel_map
-from cprbook.publishing import site, sources
+from cprbook.publishing import ledger, site, sources
 from cprbook.publishing.execute import read_notebook, write_notebook
 from cprbook.publishing.outputs import collect
 from cprbook.publishing.runs import Run, digest, digest_files
@@ -50,6 +50,7 @@ def build(
         report("Rendering the pages")
         site.stage(executed, work / "staged")
         rendered = site.render(work / "staged")
+        write_text(rendered / "ledger.csv", ledger.as_csv(executed))
         write_text(rendered / _STAMP, stamp)
         if out.exists():
             out.rename(work / "staged" / "previous")

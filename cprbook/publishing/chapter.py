@@ -1,5 +1,8 @@
 """What a chapter uses to size its work, find its data, and state its results."""
 
+import json
+import os
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from html import escape
@@ -27,6 +30,7 @@ class Chapter:
     def __init__(self, name: str, profile: str = "standard", seed: int = 0) -> None:
         check_profile(profile)
         self.name, self.profile, self.seed = name, profile, seed
+        self._order = json.loads(os.environ.get(recorded.ORDER, "{}"))
         alt.renderers.register("cprbook", notebook_output)
         alt.renderers.enable("cprbook")
         pd.set_option("display.precision", 3)
@@ -61,6 +65,8 @@ class Chapter:
 
     def restricted(self) -> None:
         """Declare that this run reads a reader's own clinical data. Nothing is recorded from it."""
+        if self._order:
+            raise InputError(f"{self.name} reads a reader's own data, which is never recorded.")
         emit("restricted", True, "This run reads data that you supplied.")
         self.banner(
             "This chapter ran on data that you supplied. If those are credentialed, this page and "
@@ -109,9 +115,14 @@ class Chapter:
 
         Either way the table comes back flat, with a named index turned into columns.
         """
-        if live:
+        kept = self._order.get("resume") and recorded.read(self.name, name, self.profile)
+        if live and not kept:
+            start = time.perf_counter()
             rows = recorded.to_rows(compute())
-            emit("recording", {"name": name, **rows}, f"Computed {name}.")
+            if self._order:
+                about = {"seconds": round(time.perf_counter() - start), "name": name}
+                recorded.write(self.name, self._order["provenance"] | about | rows)
+            emit("recording", name, f"Computed {name}.")
             return recorded.to_table(rows)
         for profile in (self.profile, "standard", "paper"):
             if (table := self._recall(name, profile)) is not None:
@@ -135,31 +146,62 @@ class Chapter:
         ours: str,
         data: str,
         tolerance: str,
-        checks: Iterable[Any] | None,
+        checks: claims.Runs | Iterable[Any] | None,
         expected: str,
         same_setting: bool = False,
+        main: bool = False,
     ) -> None:
         """Test a published claim, show the verdict, and enter it in the ledger.
 
         Args:
             key: A name for links, unique in the book.
             source: Where the claim is made: ``"CPR Table 2"``, ``"CoT Figure 2"``,
-                ``"CPR abstract"``, or a list of such.
-            statement: The claim, in our words.
+                ``"CPR §3.3"``, ``"CPR abstract"``, or a list of such.
+            statement: The claim, in our words. It says one thing, so that it can fail.
             published: The paper's figure.
-            ours: Our figure, with its spread.
+            ours: Our figure.
             data: ``"paper's data"``, ``"open data"`` or ``"simulated"``.
             tolerance: The test, in words, fixed before the result was seen.
-            checks: Whether each part of that test passed; ``None`` if it needs restricted data.
+            checks: The test's ``Runs``, or ``None`` if it needs restricted data. Where no chance is
+                involved, give whether each condition holds. They must all hold.
             expected: The verdict that the prose was written for. A standard build with default
                 parameters fails if the computed one differs.
             same_setting: True for a simulation that the paper itself describes, where passing
                 counts as a replication. That is always so on the paper's data.
+            main: True for one of the paper's main claims, which open the ledger. Keep its
+                statement and both figures short.
         """
-        passed = None if checks is None else [bool(check) for check in checks]
-        outcome = claims.verdict(passed, same_setting or data == "paper's data")
+        same_setting = same_setting or data == "paper's data"
+        found: dict[str, Any] = {}
+        outcomes: list[bool | None] | None = None
+        if isinstance(checks, claims.Runs):
+            found = {"runs": len(checks.values), "passed": checks.passed()}
+            found |= {
+                "settings": checks.settings(),
+                "unit": "splits" if checks.held_out else "seeds",
+            }
+            outcomes = [each["outcome"] for each in found["settings"]]
+        elif checks is not None:
+            conditions = [bool(check) for check in checks]
+            by_condition = claims.verdict(conditions, same_setting)
+            found, outcomes = {"runs": 1, "passed": int(all(conditions))}, [all(conditions)]
+            # A chapter written for five verdicts still builds if its result is the one it expects.
+            if expected == by_condition:
+                expected = claims.verdict(outcomes, same_setting, data == "simulated")
+        outcome = claims.verdict(outcomes, same_setting, data == "simulated")
         places = [source] if isinstance(source, str) else list(source)
         claim = claims.Claim(
-            key, places, statement, published, ours, data, tolerance, outcome, expected
-        )
+            key, places, statement, published, ours, data, tolerance, outcome, expected,
+            same_setting, main, **found,
+        )  # fmt: skip
         emit("claim", asdict(claim), claim.text(), claim.html())
+
+    def restricted_claim(
+        self, key: str, runs: claims.Runs | None = None, format: str = ".3f", **card: Any
+    ) -> None:
+        """A ``claim`` that only the paper's own data can test. Without them, ``runs`` is None."""
+        ours = runs.means(format) if runs else "not tested"
+        self.claim(
+            key, ours=ours, data="paper's data", checks=runs, expected="needs restricted data",
+            **card,
+        )  # fmt: skip

@@ -1,35 +1,130 @@
 """A published claim, our test of it, and the verdict that follows."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
+from typing import Any
+
+import pandas as pd
+from scipy import stats
 
 from cprbook.errors import InputError, suggest
+from cprbook.publishing.tables import table_forms
 
 VERDICTS = (
     "replicated",
     "holds on other data",
+    "possible in simulation",
     "holds in part",
+    "not shown",
     "not replicated",
     "needs restricted data",
 )
 KINDS_OF_DATA = ("paper's data", "open data", "simulated")
+FEWEST_RUNS = 5
+_OUTCOMES = {True: "passed", False: "failed", None: "undecided"}
 
 
-def verdict(checks: Sequence[bool] | None, same_setting: bool) -> str:
-    """The verdict on a claim whose parts passed or failed ``checks`` (``None``: untestable)."""
+def verdict(
+    checks: Sequence[bool | None] | None, same_setting: bool, simulated: bool = False
+) -> str:
+    """The verdict on one test, from whether it passed in each setting (``None``: undecided).
+
+    Mixed results in a simulation of ours show nothing, because we chose its settings.
+    """
     if checks is None:
         return "needs restricted data"
     if not checks:
         raise InputError("A claim needs at least one check, or None if it cannot be tested.")
+    ours = simulated and not same_setting
     if all(checks):
-        return "replicated" if same_setting else "holds on other data"
-    return "holds in part" if any(checks) else "not replicated"
+        if same_setting:
+            return "replicated"
+        return "possible in simulation" if ours else "holds on other data"
+    if False not in checks:
+        return "not shown"
+    if True not in checks:
+        return "not replicated"
+    return "not shown" if ours else "holds in part"
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """One measure, repeated over seeds or splits, and the range in which the claim puts it.
+
+    A setting passes if the 90% interval of its mean lies in the range, and so do most of its runs.
+    It fails if the interval lies outside. Otherwise, or with under five runs, it is undecided.
+
+    Args:
+        values: A row for each run. A DataFrame has a column for each data set or setting.
+        above, below: The range, fixed before the result is seen.
+        held_out: If the runs are splits of one cohort, the share that each one scores. Splits
+            share patients, so the interval is widened as in ``Evaluation.intervals``.
+        error: A standard error that all the runs share, such as that from scoring the same items.
+            A Series gives one for each setting.
+    """
+
+    values: pd.Series[float] | pd.DataFrame
+    above: float = -math.inf
+    below: float = math.inf
+    held_out: float = 0.0
+    error: float | pd.Series[float] = 0.0
+
+    def __post_init__(self) -> None:
+        if not (self.above < self.below and math.isfinite(min(abs(self.above), abs(self.below)))):
+            raise InputError("A test must be able to fail. Give `above`, or a greater `below`.")
+        if self._table().empty or self._table().isna().any(axis=None):
+            raise InputError("Every run needs a value in every setting.")
+
+    def settings(self) -> list[dict[str, Any]]:
+        """Each setting's name, mean, interval, number of runs that passed, and outcome."""
+        table, inside = self._table(), self._inside()
+        count, mean = len(table), table.mean()
+        shared = self.held_out / (1 - self.held_out)
+        error = (table.var().fillna(0) * (1 / count + shared) + self.error**2) ** 0.5
+        reach = error * stats.t.ppf(0.95, max(count - 1, 1))
+        rows = []
+        name: Any
+        for name in table:
+            low, high = mean[name] - reach[name], mean[name] + reach[name]
+            outcome = None
+            if count >= FEWEST_RUNS:
+                if self.above < low and high < self.below and inside[name].mean() > 0.5:
+                    outcome = True
+                elif high <= self.above or low >= self.below:
+                    outcome = False
+            label = ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+            rows.append({
+                "setting": label, "mean": float(mean[name]), "low": float(low), "high": float(high),
+                "passed": int(inside[name].sum()), "outcome": outcome,
+            })  # fmt: skip
+        return rows
+
+    def passed(self) -> int:
+        """The number of runs that pass in every setting."""
+        return int(self._inside().all(axis=1).sum())
+
+    def means(self, format: str) -> str:
+        """Each setting's mean as text, in a format such as ``".3f"``."""
+        named = len(settings := self.settings()) > 1
+        return "; ".join(
+            f"{each['setting']}: " * named + f"{each['mean']:{format}}".replace("-", "−")
+            for each in settings
+        )
+
+    def _table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values).astype(float)
+
+    def _inside(self) -> pd.DataFrame:
+        return self._table().gt(self.above) & self._table().lt(self.below)
 
 
 @dataclass(frozen=True)
 class Claim:
-    """One row of the ledger. ``Chapter.claim`` describes the fields."""
+    """One row of the ledger. ``Chapter.claim`` and ``Runs`` describe the fields."""
 
     key: str
     sources: list[str]
@@ -40,25 +135,62 @@ class Claim:
     tolerance: str
     verdict: str
     expected: str
+    same_setting: bool = False
+    main: bool = False
+    runs: int = 0
+    passed: int = 0
+    unit: str = "runs"
+    settings: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         for value, known in ((self.data, KINDS_OF_DATA), (self.expected, VERDICTS)):
             if value not in known:
                 raise InputError(f"Claim {self.key!r} says {value!r}. {suggest(value, known)}")
 
+    def kind(self) -> str:
+        """The kind of data, saying whose a simulation is."""
+        if self.data != "simulated":
+            return self.data
+        return "simulated, paper's design" if self.same_setting else "simulated, our design"
+
+    def named(self, outcome: bool | None) -> str:
+        """The settings that had this outcome, if there are several settings."""
+        names = [each["setting"] for each in self.settings if each["outcome"] is outcome]
+        return "; ".join(names) if len(self.settings) > 1 else ""
+
     def text(self) -> str:
         return f"{self.key}: {self.verdict} ({self.data}). {self.ours}"
 
     def html(self, **more: str) -> str:
         """The claim as a card. ``more`` adds rows, whose values are already HTML."""
-        rows = {
-            "Published": escape(f"{self.published} ({', '.join(self.sources)})"),
-            "Here": escape(f"{self.ours} ({self.data})"),
-            "Test": escape(self.tolerance),
-        } | more
+        said = {
+            "Published": f"{self.published} ({', '.join(self.sources)})",
+            "Here": f"{self.ours} ({self.kind()})" if self.runs else self.ours,
+            "Test": self.tolerance,
+            "Failed": self.named(False),
+            "Undecided": self.named(None),
+        }
+        rows = {name: escape(text) for name, text in said.items() if text}
+        rows |= ({"Runs": self._runs()} if self.runs else {}) | more
         return (
             f'<div class="claim {self.verdict.replace(" ", "-")}" id="claim-{escape(self.key)}">'
             f"<p><strong>{self.verdict.capitalize()}.</strong> Claim: {escape(self.statement)}</p>"
             f"<dl>{''.join(f'<dt>{name}</dt><dd>{row}</dd>' for name, row in rows.items())}</dl>"
             "</div>"
+        )
+
+    def _runs(self) -> str:
+        count = f"{self.passed} of {self.runs} {self.unit} passed"
+        if not self.settings:
+            return "One run, which " + ("passed." if self.passed else "failed.")
+        if self.runs < FEWEST_RUNS:
+            return f"{count}, and a verdict needs {FEWEST_RUNS}."
+        if len(self.settings) == 1:
+            spread = "Mean {mean:z.3f}, with a 90% interval of {low:z.3f} to {high:z.3f}."
+            return f"{count}. {spread.format(**self.settings[0])}".replace("-", "−")
+        table = pd.DataFrame(self.settings).rename(columns={"passed": f"{self.unit} passed"})
+        table["outcome"] = [_OUTCOMES[each["outcome"]] for each in self.settings]
+        return (
+            f"<details><summary>{count} in all {len(table)} settings at once. Show each setting."
+            f"</summary>{table_forms(table, 3)[1]}</details>"
         )

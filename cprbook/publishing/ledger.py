@@ -1,18 +1,24 @@
 """The ledger page, generated from the claims that the chapters tested."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from html import escape
 
+import pandas as pd
 from nbformat import NotebookNode
 
 from cprbook.errors import ChapterFailed
 from cprbook.publishing import recorded
 from cprbook.publishing.claims import VERDICTS, Claim
 from cprbook.publishing.outputs import collect
+from cprbook.publishing.tables import to_csv
 
 _SECTIONS = {
     "held": ("replicated", "holds on other data"),
-    "failed": ("holds in part", "not replicated"),
+    "possible": ("possible in simulation",),
+    "mixed": ("holds in part", "not shown"),
+    "failed": ("not replicated",),
     "untested": ("needs restricted data",),
 }
 
@@ -26,9 +32,12 @@ def gather(executed: Mapping[str, NotebookNode]) -> list[tuple[str, Claim]]:
 
 
 def fill(page: str, executed: Mapping[str, NotebookNode]) -> str:
-    """Replace each ``<!-- part -->`` marker in the ledger's source."""
+    """Replace each ``<!-- part -->`` marker in the ledger's source.
+
+    In a table, ``<!-- claims -->`` stands for those whose source is the row's first cell.
+    """
     claims = gather(executed)
-    parts = {"summary": _summary(claims), "index": _index(claims), "compute": _compute(executed)}
+    parts = {"summary": _summary(claims), "main": _main(claims), "compute": _compute(executed)}
     for part, verdicts in _SECTIONS.items():
         cards = [
             _card(name, c) for verdict in verdicts for name, c in claims if c.verdict == verdict
@@ -36,7 +45,22 @@ def fill(page: str, executed: Mapping[str, NotebookNode]) -> str:
         parts[part] = "\n\n".join(cards) or "None in this build."
     for part, text in parts.items():
         page = page.replace(f"<!-- {part} -->", text)
-    return page
+    row = re.compile(r"^(\| (.+?) \|.*)<!-- claims -->", re.MULTILINE)
+    return row.sub(lambda match: match[1] + _made_at(match[2], claims), page)
+
+
+def as_csv(executed: Mapping[str, NotebookNode]) -> str:
+    """A row for each claim. ``passed`` counts the ``runs`` that passed in every setting."""
+    rows = [
+        {
+            "key": c.key, "statement": c.statement, "source": "; ".join(c.sources), "data": c.data,
+            "verdict": c.verdict, "runs": c.runs, "passed": c.passed, "published": c.published,
+            "ours": c.ours, "test": c.tolerance, "failed": c.named(False),
+            "undecided": c.named(None), "papers_setting": c.same_setting, "chapter": chapter,
+        }
+        for chapter, c in gather(executed)
+    ]  # fmt: skip
+    return to_csv(pd.DataFrame(rows))
 
 
 def _table(*rows: Sequence[object]) -> str:
@@ -45,11 +69,31 @@ def _table(*rows: Sequence[object]) -> str:
 
 
 def _link(chapter: str, claim: Claim, text: str) -> str:
-    return f'<a href="{chapter}.html#claim-{claim.key}">{text}</a>'
+    return f'<a href="{chapter}.html#claim-{claim.key}">{escape(text)}</a>'
+
+
+def _paper(claim: Claim) -> str:
+    return claim.sources[0].split()[0]
+
+
+def _main(claims: list[tuple[str, Claim]]) -> str:
+    lines = []
+    for paper in dict.fromkeys(_paper(claim) for _, claim in claims if claim.main):
+        head = [f"{paper} claims", "Published", "Here", "Verdict", "Data"]
+        lines.append("".join(f"<th>{escape(text)}</th>" for text in head))
+        lines += [
+            f"<td>{_link(chapter, c, c.statement)}</td><td>{escape(c.published)}</td>"
+            f'<td>{escape(c.ours)}</td><td class="{c.verdict.replace(" ", "-")}">{c.verdict}</td>'
+            f"<td>{escape(c.kind())}</td>"
+            for chapter, c in claims
+            if c.main and _paper(c) == paper
+        ]
+    rows = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f'<div class="main-claims"><table>{rows}</table></div>'
 
 
 def _summary(claims: list[tuple[str, Claim]]) -> str:
-    counts = Counter((claim.sources[0].split()[0], claim.verdict) for _, claim in claims)
+    counts = Counter((_paper(claim), claim.verdict) for _, claim in claims)
     rows: list[list[object]] = [[v, counts["CPR", v], counts["CoT", v]] for v in VERDICTS]
     return _table(["Verdict", "CPR claims", "CoT claims"], *rows)
 
@@ -63,14 +107,12 @@ def _card(chapter: str, claim: Claim) -> str:
     return claim.html(**more)
 
 
-def _index(claims: list[tuple[str, Claim]]) -> str:
-    places: dict[str, list[str]] = {}
-    for chapter, claim in claims:
-        for source in claim.sources:
-            places.setdefault(source, []).append(_link(chapter, claim, claim.verdict))
-    # Padding the last word puts Figure 2 before Figure 10.
-    order = sorted(places, key=lambda place: (place.split()[:-1], place.split()[-1].zfill(3)))
-    return _table(["Source", "Verdicts"], *([place, "; ".join(places[place])] for place in order))
+def _made_at(place: str, claims: list[tuple[str, Claim]]) -> str:
+    own = [(chapter, claim) for chapter, claim in claims if place in claim.sources]
+    lines = [f"{_link(chapter, c, c.statement)} *{c.verdict.capitalize()}.*" for chapter, c in own]
+    if not any(claim.runs for _, claim in own):
+        lines.insert(0, "**Nothing in this build tests it.**")
+    return "<br>".join(lines).replace("|", "&#124;")
 
 
 def _compute(executed: Mapping[str, NotebookNode]) -> str:

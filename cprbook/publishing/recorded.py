@@ -16,6 +16,8 @@ from cprbook.publishing import sources
 
 # Far more than a summary needs and far fewer than a data set has.
 _MOST_ROWS = 2000
+# The variable through which `cprbook record` tells a running chapter to write its tables.
+ORDER = "CPRBOOK_RECORD"
 _PACKAGES = ("cprbook", "numpy", "pandas", "scikit-learn", "torch", "numba")
 
 
@@ -25,6 +27,10 @@ def versions() -> dict[str, str]:
 
 def folder(chapter: str) -> Path:
     return sources.ROOT / "book" / "recorded" / chapter
+
+
+def path(chapter: str, name: str, profile: str) -> Path:
+    return folder(chapter) / f"{name}.{profile}.json"
 
 
 def to_rows(table: pd.DataFrame) -> dict[str, Any]:
@@ -44,14 +50,14 @@ def to_table(recording: dict[str, Any]) -> pd.DataFrame:
 
 
 def read(chapter: str, name: str, profile: str) -> dict[str, Any] | None:
-    path = folder(chapter) / f"{name}.{profile}.json"
-    return json.loads(path.read_text("utf-8")) if path.is_file() else None
+    file = path(chapter, name, profile)
+    return json.loads(file.read_text("utf-8")) if file.is_file() else None
 
 
 def write(chapter: str, recording: dict[str, Any]) -> Path:
     """Write one row to a line, so that a change shows clearly in a diff."""
-    path = folder(chapter) / f"{recording['name']}.{recording['profile']}.json"
+    file = path(chapter, recording["name"], recording["profile"])
     head = [f"{json.dumps(k)}: {json.dumps(v)}" for k, v in recording.items() if k != "rows"]
     rows = ",\n".join(json.dumps(row, ensure_ascii=False) for row in recording["rows"])
-    write_text(path, "{\n" + ",\n".join([*head, f'"rows": [\n{rows}\n]']) + "\n}\n")
-    return path
+    write_text(file, "{\n" + ",\n".join([*head, f'"rows": [\n{rows}\n]']) + "\n}\n")
+    return file

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import pandas as pd
 
 from cprbook.policies.base import Policy
@@ -36,6 +38,7 @@ TABLE_3 = pd.Series(
         "Black box, LSTM": 0.82,
     }
 )
+# From the text of section 4.1.2.
 ADNI_EXTRAS = pd.Series({"Condition-specific": 0.71, "CPR with age and sex": 0.763})
 
 
@@ -54,6 +57,51 @@ def table_2(seed: int = 0, rivals: bool = True) -> dict[str, Policy]:
     return models
 
 
+def tuned_cpr(seed: int = 0, **settings: Any) -> CPR:
+    """CPR with both of the paper's encoders and three weight decays to choose from."""
+    return CPR(("rnn", "lstm"), weight_decay="auto", seed=seed, **settings)
+
+
+def tuned(seed: int = 0, **settings: Any) -> dict[str, Policy]:
+    """Table 2's kinds of model. Each neural one chooses among six fits on validation patients.
+
+    `settings`, such as `max_epochs`, go to all of those.
+    """
+    settings |= {"seed": seed}
+    tree = RecurrentTree(memory=(2, 8), weight_decay=(0.0, 0.001, 0.01), **settings)
+    return {
+        "Logistic": Logistic(),
+        "INTERPOLE": Interpole(states=(3, 6, 12), sharpness=10, start=(0, 1), **settings),
+        "Tree, no actions": tree.clone(previous_action=False),
+        "Tree": tree,
+        "CPR": tuned_cpr(**settings),
+        "CPR global": tuned_cpr(variant="global", **settings),
+        "Black box": BlackBox(("rnn", "lstm"), weight_decay="auto", **settings),
+    }
+
+
+def by_split(scores: pd.DataFrame) -> pd.DataFrame:
+    """The AUROCs of `Evaluation.scores`, with a row for each split and a column for each model."""
+    return scores.pivot_table("auroc", "split", "model", sort=False)
+
+
+def misses(scores: pd.DataFrame, published: pd.Series[float]) -> pd.DataFrame:
+    """`by_split` less the published AUROC, for the models that have one."""
+    return (by_split(scores) - published).dropna(axis=1)
+
+
+def lead_over_rivals(auroc: pd.DataFrame) -> pd.DataFrame:
+    """CPR's relative lead, by split, over the best of Table 2's other readable models.
+
+    The paper's POETREE sees no earlier action, so the lead is given with each kind of tree.
+    """
+    leads = {}
+    for setting, tree in {"tree without": "Tree, no actions", "tree with": "Tree"}.items():
+        best = auroc[["Logistic", "INTERPOLE", tree]].mean().idxmax()
+        leads[f"{setting} the previous action"] = auroc["CPR"] / auroc[best] - 1
+    return pd.DataFrame(leads)
+
+
 def agreement(ours: pd.Series[float], published: pd.Series[float]) -> tuple[list[bool], str]:
     """Whether each shared model is within 0.03 of its published AUROC, and ours in words."""
     shared = ours.index.intersection(published.index)
@@ -61,8 +109,10 @@ def agreement(ours: pd.Series[float], published: pd.Series[float]) -> tuple[list
     return close.tolist(), "; ".join(f"{name} {ours[name]:.2f}" for name in shared)
 
 
-def search_agrees(data: Trajectories, lasso: float, seed: int = 0) -> tuple[list[bool], str]:
+def search_agrees(
+    data: Trajectories, lasso: float, seed: int = 0, **settings: Any
+) -> tuple[list[bool], str]:
     """Whether the search of appendix A.3 chooses a lasso within a factor of ten of Table 4's."""
-    chosen = CPR(**PAPER_GRID, seed=seed).fit(data).chosen_
+    chosen = CPR(**PAPER_GRID, seed=seed, **settings).fit(data).chosen_
     close = lasso / 10.1 < chosen["lasso"] < lasso * 10.1
     return [close], f"λ = {chosen['lasso']:g}, size {chosen['hidden_size']}"

@@ -18,6 +18,7 @@ from cprbook.confusions.baselines import (
     MajorityVote,
     PerPeriod,
     SingleConfusion,
+    Tuned,
 )
 from cprbook.confusions.cot import CoT
 from cprbook.confusions.dawid_skene import DawidSkene
@@ -27,23 +28,36 @@ from cprbook.confusions.simulators import Simulation, planted_confusions, simula
 from cprbook.datasets.simulated_ratings import simulated_decisions
 
 REVEALED = 0.05
-# One short chain gives good means. Intervals need the defaults.
-_short = partial(CoT, 3, 4, chains=1, warmup=40, draws=40)
-_POOLED: dict[str, Callable[[], Any]] = {
-    "SC": SingleConfusion,
-    "DS": DawidSkene,
-    "HC": HybridConfusion,
-    "JC": partial(_short, time=False, prototypes=False),
-    "LR": LogisticBaseline,
-    "NT-CoT": partial(_short, time=False),
-}
-MODELS: dict[str, Callable[[], Any]] = {
-    "majority vote": MajorityVote,
-    **{name: partial(PerPeriod, make()) for name, make in _POOLED.items()},
-    **{f"{name}, pooled": make for name, make in _POOLED.items()},
-    "NI-CoT": partial(_short, prototypes=False),
-    "CoT": _short,
-}
+
+
+def _entrants(tuned: bool) -> dict[str, Callable[[], Any]]:
+    makers, items = (None, None) if tuned else (3, 4)
+    # One short chain gives good means. Intervals need the defaults.
+    short = partial(CoT, makers, items, chains=1, warmup=40, draws=40)
+    smoothed = partial(Tuned, [DawidSkene(each) for each in (0.01, 0.1, 1.0, 3.0)])
+    shared = partial(Tuned, [HybridConfusion(each) for each in (3, 10, 30, 100)])
+    pooled: dict[str, Callable[[], Any]] = {
+        "SC": SingleConfusion,
+        "DS": smoothed if tuned else DawidSkene,
+        "HC": shared if tuned else HybridConfusion,
+        "JC": partial(short, time=False, prototypes=False),
+        "LR": LogisticBaseline,
+        "NT-CoT": partial(short, time=False),
+    }
+    return {
+        "majority vote": MajorityVote,
+        **{name: partial(PerPeriod, make()) for name, make in pooled.items()},
+        **{f"{name}, pooled": make for name, make in pooled.items()},
+        "NI-CoT": partial(short, prototypes=False),
+        "CoT": short,
+        "CoT, paper's priors": partial(short, priors=Priors.paper()),
+        "CoT, long chains": partial(CoT, makers, items),
+    }
+
+
+# In MODELS the samplers are told the planted numbers of clusters, and the rest keep their defaults.
+# In TUNED the samplers choose by BIC, and DS and HC choose their priors on held-out decisions.
+MODELS, TUNED = _entrants(tuned=False), _entrants(tuned=True)
 
 
 def fit_quietly(model: Any, log: Decisions) -> Any:
@@ -53,25 +67,42 @@ def fit_quietly(model: Any, log: Decisions) -> Any:
         return model.fit(log)
 
 
-def tables(data: str, model: str, scale: float = 1.0, seed: int = 0) -> pd.DataFrame:
-    """One model's row of Tables 2 and 3 on a simulated set. A measure that it lacks is missing."""
-    world = simulated_decisions(data, scale, seed)
+def tables(
+    data: str, model: str, scale: float = 1.0, seed: int = 0, tuned: bool = False, scored: int = 10
+) -> pd.DataFrame:
+    """One model's row of Tables 2 and 3 on a simulated set. A measure that it lacks is missing.
+
+    The decision AUC is the mean over `scored` of the ten folds.
+    """
+    world, make = simulated_decisions(data, scale, seed), (TUNED if tuned else MODELS)[model]
     truth, log = world.log.truths(), world.log.reveal(REVEALED, seed)
-    fit = fit_quietly(MODELS[model](), log)
+    fit = fit_quietly(make(), log)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        folds = measures.decision_auc(MODELS[model](), log, seed=seed)
+        folds = measures.decision_auc(make(), log, scored=scored, seed=seed)
     row = {"label AUC": measures.label_auc(fit, log, truth), "decision AUC": folds.mean()}
     if not model.startswith("LR"):
         counted = measures.observed_confusions(log, truth, world.item_clusters)
         row["MAE, counted"] = measures.confusion_mae(fit, log, counted)
         row["MAE, planted"] = measures.confusion_mae(fit, log, world.decision_confusions(log))
-    if isinstance(fit, CoT):
-        purity = measures.purity(fit, log)[["purity", "inverse_purity"]].mean()
-        row |= {"purity": purity["purity"], "inverse purity": purity["inverse_purity"]}
-        row["Rand, makers"] = adjusted_rand_score(world.maker_clusters, fit.maker_clusters_)
-        row["Rand, items"] = adjusted_rand_score(world.item_clusters, fit.item_clusters_)
-    return pd.DataFrame([row])
+    fits = fit.fits_.values() if isinstance(fit, PerPeriod) else [fit]
+    clusters = [_clusters(each, world) for each in fits if isinstance(each, CoT)]
+    return pd.DataFrame([row | pd.DataFrame(clusters).mean().to_dict()])
+
+
+def _clusters(fit: CoT, world: Simulation) -> dict[str, float]:
+    """Table 3's measures, and how the fitted clusters compare with the planted ones."""
+    makers, items = fit.maker_clusters_, fit.item_clusters_
+    own = world.log.take(world.log.items.isin(items.index)[world.log.item]).compact()
+    purity = measures.purity(fit, own)
+    return {
+        "purity": purity["purity"].mean(),
+        "inverse purity": purity["inverse_purity"].mean(),
+        "Rand, makers": adjusted_rand_score(world.maker_clusters[makers.index], makers),
+        "Rand, items": adjusted_rand_score(world.item_clusters[items.index], items),
+        "maker clusters": makers.nunique(),
+        "item clusters": items.nunique(),
+    }
 
 
 def recovery(
@@ -124,6 +155,22 @@ def drift(amount: float, model: str, seed: int, scale: float = 1.0) -> pd.DataFr
     return pd.DataFrame([{"MAE": measures.confusion_mae(fit, log, world.decision_confusions(log))}])
 
 
+def fall(theta: Array, seed: int, scale: float = 1.0) -> pd.DataFrame:
+    """Figure 2 at the asthma size, with BIC's clusters: how far the over-calling of the planted
+    maker cluster 1 on item cluster 0 falls, as `counted` from all the truths and as `estimated`.
+    """
+    world = simulated_decisions("asthma", scale, seed, confusions=theta)
+    log = world.log
+    fit = fit_quietly(CoT(chains=2, seed=seed), log.reveal(REVEALED, seed))
+    rates = pd.DataFrame({
+        "counted": 1.0 * log.decision, "estimated": fit.decision_confusions(log)[:, 0, 1]
+    })  # fmt: skip
+    items = (world.item_clusters.to_numpy() == 0) & (log.truth == 0)
+    theirs = (world.maker_clusters.to_numpy() == 1)[log.maker] & items[log.item]
+    by_period = rates[theirs].groupby(log.period[theirs]).mean()
+    return pd.DataFrame([by_period.iloc[0] - by_period.iloc[-1]])
+
+
 def staff(turnover: bool, learning: float, seed: int = 0) -> Decisions:
     """Thirty makers who err 15% to 35% of the time, in three periods. Every truth is known.
 
@@ -149,11 +196,12 @@ def change_verdict(cause: str, seed: int) -> pd.DataFrame:
     return pd.DataFrame([{"verdict": verdicts.change_over_time(log).verdict}])
 
 
-def false_flag(seed: int) -> pd.DataFrame:
+def false_flag(seed: int, counts: tuple[int | None, int | None] = (3, 1)) -> pd.DataFrame:
     """Whether the checks reject a fit to the model's own data, at the VIPER study's size."""
     theta = planted_confusions(item_clusters=1, periods=1)
     shares = np.array([0.84, 0.16])
     world = simulate(43, 1427, decisions=20_382, confusions=theta, prevalence=shares, seed=seed)
     log = world.log.reveal(REVEALED, seed)
-    fit = fit_quietly(CoT(3, 1, seed=seed), log)
-    return pd.DataFrame([{"flagged": not checks.after_fit(fit, log)["passed"].all()}])
+    fit = fit_quietly(CoT(*counts, seed=seed), log)
+    passed = checks.after_fit(fit, log)["passed"]
+    return pd.DataFrame([{"flagged": not passed.all(), "failed": "; ".join(passed.index[~passed])}])

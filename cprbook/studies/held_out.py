@@ -1,4 +1,4 @@
-"""Compare models of confusions by how well they predict decisions that they have not seen."""
+"""Compare models of confusions by how well they predict what they have not seen."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cprbook.confusions import measures
 from cprbook.confusions.decisions import Decisions
 from cprbook.errors import InputError
 from cprbook.studies.confusion import fit_quietly
@@ -25,8 +26,7 @@ def compare(
     """
     if len(log) < _FEWEST_DECISIONS:
         raise InputError(f"This needs {_FEWEST_DECISIONS} decisions, and there are {len(log)}.")
-    hidden = np.random.default_rng(seed).permutation(len(log)) % 5 == 0
-    train, test = log.take(~hidden).compact(), log.take(hidden).compact()
+    train, test = log.hide_a_fifth(seed)
     taken = np.eye(len(log.labels), dtype=bool)[test.decision]
     losses, bins = pd.DataFrame(), []
     for name, model in models.items():
@@ -40,3 +40,25 @@ def compare(
     error = (by_item**2).sum() ** 0.5 / len(behind)
     table = pd.DataFrame({"log_loss": losses.mean(), "behind": behind.mean(), "error": error})
     return table.rename_axis("model"), pd.concat(bins, ignore_index=True)
+
+
+def label_scores(
+    fits: Mapping[str, Any], log: Decisions, truth: pd.Series[Any], reference: str, seed: int = 0
+) -> pd.DataFrame:
+    """Each fitted `model`'s `AUC` and `accuracy` on the truths that `log` hides.
+
+    `error` is the standard error, over items, of its lead in AUC over the reference. Random halves
+    of the items vary about as much as fresh samples of all of them would.
+    """
+    rng = np.random.default_rng(seed)
+    halves = [truth.where(rng.random(len(truth)) < 0.5) for _ in range(50)]
+    auc = pd.DataFrame({
+        name: [measures.label_auc(fit, log, part) for part in (truth, *halves)]
+        for name, fit in fits.items()
+    })  # fmt: skip
+    scores = {
+        "AUC": auc.iloc[0],
+        "accuracy": {name: measures.label_accuracy(fit, log, truth) for name, fit in fits.items()},
+        "error": auc.sub(auc[reference], axis=0).iloc[1:].std(),
+    }
+    return pd.DataFrame(scores).rename_axis("model").reset_index()

@@ -84,6 +84,23 @@ def alarms(law: str, flips: bool, seed: int, n: int = 3000) -> pd.DataFrame:
     return pd.DataFrame([{"false_alarm": varies[constant].any(), "found": varies["x3"]}])
 
 
+def missing_alarms(share: float, seed: int, n: int = 1000) -> pd.DataFrame:
+    """What `context_test` flags under one fixed rule, with `share` of x1 missing at random."""
+    x = drifting(n, _STEPS, len(FEATURES), seed=seed)
+    rule = simulate(
+        lambda _: (-0.3, [1.0, -0.5, 0.0]), n, _STEPS, features=FEATURES, observations=x, seed=seed
+    ).frame
+    lost = np.random.default_rng([seed, 3]).random(len(rule)) < share
+    data = Trajectories.from_frame(
+        rule.assign(x1=rule["x1"].mask(lost)),
+        id="id", time="step", action="action", features=FEATURES,
+    )  # fmt: skip
+    varies = context_test(CPR(seed=seed), data, seed=seed)["varies"]
+    return pd.DataFrame(
+        [{"a slope": varies[list(FEATURES)].any(), "intercept": varies["intercept"]}]
+    )
+
+
 def coverage(law: str, encoder: str, seed: int, n: int = 2000) -> pd.DataFrame:
     """How often 90% intervals hold the true slope, by its size, on one of the paper's laws."""
     train, test = getattr(simulators, law)(n=n, seed=seed).split((0.85, 0.15), seed=seed)
