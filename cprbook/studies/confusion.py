@@ -51,7 +51,6 @@ def _entrants(tuned: bool) -> dict[str, Callable[[], Any]]:
         "NI-CoT": partial(short, prototypes=False),
         "CoT": short,
         "CoT, paper's priors": partial(short, priors=Priors.paper()),
-        "CoT, long chains": partial(CoT, makers, items),
     }
 
 

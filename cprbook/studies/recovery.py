@@ -38,6 +38,7 @@ MODELS: dict[str, Callable[..., CPR | BlackBox]] = {
     "CPR, LSTM, tuned": partial(CPR, weight_decay="auto"),
     "CPR, RNN, tuned": partial(CPR, "rnn", weight_decay="auto"),
     "CPR, window": partial(CPR, "window"),
+    "CPR, window, no penalty": partial(CPR, "window", window_penalty=0.0),
     "black box": BlackBox,
     "black box, RNN": partial(BlackBox, "rnn"),
     "black box, LSTM, tuned": partial(BlackBox, weight_decay="auto"),

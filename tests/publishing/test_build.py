@@ -6,8 +6,9 @@ import pytest
 
 from cprbook.cli import main
 from cprbook.errors import ChapterFailed, InputError
-from cprbook.publishing import sources
+from cprbook.publishing import recorded, sources
 from cprbook.publishing.build import build
+from cprbook.publishing.record import record
 
 CHAPTER = """---
 jupytext:
@@ -81,6 +82,28 @@ def test_a_verdict_that_the_prose_does_not_expect_fails_the_build(book, tmp_path
     (book / "one.md").write_text((book / "one.md").read_text().replace("size = 4", "size = 1"))
     with pytest.raises(ChapterFailed, match="one: the verdict"):
         build(tmp_path / "site")
+
+
+def test_resuming_a_recording_keeps_the_tables_that_are_there(book):
+    cell = f"""
+```{{code-cell}} ipython3
+import pathlib, pandas, cprbook.publishing.sources
+cprbook.publishing.sources.ROOT = pathlib.Path({str(book.parent)!r})
+for name in ("a", "b"):
+    chapter.recorded(name, lambda: pandas.DataFrame([size]), live=True)
+```
+"""
+    text = (book / "one.md").read_text() + cell
+
+    def sizes(size, resume):
+        (book / "one.md").write_text(text.replace("size = 4", f"size = {size}"))
+        record("one", resume=resume)
+        return [recorded.read("one", name, "standard")["rows"][0][0] for name in "ab"]
+
+    assert sizes(4, resume=True) == [4, 4]
+    recorded.path("one", "b", "standard").unlink()
+    assert sizes(5, resume=True) == [4, 5]
+    assert sizes(6, resume=False) == [6, 6]
 
 
 def test_a_folder_of_other_files_is_not_replaced(book):

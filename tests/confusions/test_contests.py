@@ -1,0 +1,46 @@
+"""The pieces of a fair contest between models of confusions."""
+
+import pytest
+
+import cprbook as cb
+from cprbook.confusions.baselines import MajorityVote, Tuned
+from cprbook.confusions.simulators import planted_confusions, simulate
+from cprbook.studies import confusion, scarce
+from cprbook.studies.held_out import label_scores
+
+
+@pytest.fixture(scope="module")
+def every():
+    theta = planted_confusions(item_clusters=1, periods=1)
+    return simulate(12, 300, decisions=1500, confusions=theta, seed=0).log
+
+
+@pytest.mark.parametrize("order", [(1.0, 1000.0), (1000.0, 1.0)])
+def test_tuning_rejects_a_smoothing_that_drowns_the_data(every, order):
+    fit = Tuned([cb.DawidSkene(each) for each in order]).fit(every.reveal(0.1))
+    alone = cb.DawidSkene(1.0).fit(every.reveal(0.1))
+    assert fit.label_proba_.equals(alone.label_proba_)
+
+
+def test_only_a_different_model_has_an_uncertain_lead(every):
+    log = every.reveal(0.1)
+    fits = {"DS": cb.DawidSkene().fit(log), "vote": MajorityVote().fit(log)}
+    error = label_scores(fits, log, every.truths(), "DS").set_index("model")["error"]
+    assert error["DS"] == 0 < error["vote"] < 0.05
+
+
+def test_rates_from_all_truths_are_plain_counts(every):
+    model = cb.CoT(3, 1, chains=1, warmup=20, draws=20)
+    found = scarce.rates(model, every.reveal(0.1), every).set_index(["truth", "decision"])
+    counted = every.to_frame().groupby("truth")["decision"].value_counts(normalize=True)
+    assert len(found) == 2
+    assert found["all truths"].to_numpy() == pytest.approx(counted[found.index].to_numpy())
+
+
+def test_with_every_truth_known_the_errors_by_period_are_the_counted_ones():
+    log = confusion.staff(turnover=False, learning=0.1)
+    found = scarce.error_by_period(cb.CoT(1, 1, chains=1, warmup=5, draws=10), log, log)
+    rows = log.to_frame()
+    counted = (rows["decision"] != rows["truth"]).groupby(rows["period"]).mean().to_numpy()
+    for column in ("mean", "counted", "all truths"):
+        assert found[column].to_numpy() == pytest.approx(counted)
