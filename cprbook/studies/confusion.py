@@ -26,6 +26,7 @@ from cprbook.confusions.decisions import Decisions
 from cprbook.confusions.sampling.model import Array, Priors
 from cprbook.confusions.simulators import Simulation, planted_confusions, simulate
 from cprbook.datasets.simulated_ratings import simulated_decisions
+from cprbook.studies.headroom import InformedRegression, Oracle
 
 REVEALED = 0.05
 
@@ -71,9 +72,12 @@ def tables(
 ) -> pd.DataFrame:
     """One model's row of Tables 2 and 3 on a simulated set. A measure that it lacks is missing.
 
-    The decision AUC is the mean over `scored` of the ten folds.
+    `model` may also be "oracle" or "LR, informed". The decision AUC is the mean over `scored` of
+    the ten folds.
     """
-    world, make = simulated_decisions(data, scale, seed), (TUNED if tuned else MODELS)[model]
+    world = simulated_decisions(data, scale, seed)
+    yardsticks = {"oracle": partial(Oracle, world), "LR, informed": InformedRegression}
+    make = ((TUNED if tuned else MODELS) | yardsticks)[model]
     truth, log = world.log.truths(), world.log.reveal(REVEALED, seed)
     fit = fit_quietly(make(), log)
     with warnings.catch_warnings():

@@ -44,3 +44,15 @@ def test_with_every_truth_known_the_errors_by_period_are_the_counted_ones():
     counted = (rows["decision"] != rows["truth"]).groupby(rows["period"]).mean().to_numpy()
     for column in ("mean", "counted", "all truths"):
         assert found[column].to_numpy() == pytest.approx(counted)
+
+
+def test_the_oracle_beats_cot_and_information_helps_the_regression():
+    rows = {
+        model: confusion.tables("asthma", model, scale=0.25, scored=3).iloc[0]
+        for model in ("oracle", "CoT", "LR, pooled", "LR, informed")
+    }
+    assert rows["oracle"]["label AUC"] > rows["CoT"]["label AUC"]
+    assert rows["oracle"]["decision AUC"] > rows["CoT"]["decision AUC"]
+    assert rows["oracle"]["MAE, planted"] < rows["CoT"]["MAE, planted"] / 2
+    assert rows["LR, informed"]["decision AUC"] > rows["LR, pooled"]["decision AUC"]
+    assert rows["LR, informed"]["label AUC"] == rows["LR, pooled"]["label AUC"]

@@ -1,0 +1,82 @@
+"""Two yardsticks for a simulated contest: how well anybody could do, and a well-informed rival."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
+
+from cprbook.confusions.baselines import LogisticBaseline
+from cprbook.confusions.decisions import Decisions
+from cprbook.confusions.sampling.model import Array
+from cprbook.confusions.simulators import Simulation
+
+
+class Oracle:
+    """Told the planted matrices, each maker's kind, and what each kind of item looks like.
+
+    Like any model, it must infer an item's kind and truth from its features and decisions.
+    """
+
+    def __init__(self, world: Simulation) -> None:
+        self._world, kind = world, world.item_clusters.to_numpy()
+        features = scale(pd.get_dummies(world.log.item_features, dtype=float))
+        looks = LogisticRegression().fit(features, kind).predict_proba(features)
+        prevalence = pd.crosstab(kind, world.log.truth, normalize="index").to_numpy()
+        self._prior = looks[:, :, None] * prevalence  # (items, kinds, truths)
+
+    def fit(self, log: Decisions) -> Self:
+        """Weigh each item's kinds and truths by its decisions."""
+        self._joint = self._prior.copy()
+        chance = self._matrices(log)[np.arange(len(log)), :, :, log.decision]
+        np.multiply.at(self._joint, self._places(log)[log.item], chance)
+        self.label_proba_ = pd.DataFrame(self._belief(log).sum(axis=1), log.items, log.labels)
+        return self
+
+    def predict_proba(self, log: Decisions) -> pd.DataFrame:
+        """P(decision) for each row."""
+        proba = np.einsum("dkz,dkzl->dl", self._belief(log)[log.item], self._matrices(log))
+        return pd.DataFrame(proba, log.rows, log.labels)
+
+    def decision_confusions(self, log: Decisions) -> Array:
+        """The mean matrix that applies to each decision."""
+        kinds = self._belief(log).sum(axis=2)[log.item]
+        return np.asarray(np.einsum("dk,dkzl->dzl", kinds, self._matrices(log)))
+
+    def _places(self, log: Decisions) -> Array:
+        return np.asarray(self._world.log.items.get_indexer(log.items))
+
+    def _matrices(self, log: Decisions) -> Array:
+        makers = self._world.maker_clusters[log.makers].to_numpy()[log.maker]
+        return np.asarray(self._world.confusions[makers, :, log.period])
+
+    def _belief(self, log: Decisions) -> Array:
+        possible = (log.truth[:, None] < 0) | (log.truth[:, None] == np.arange(len(log.labels)))
+        joint = self._joint[self._places(log)] * possible[:, None]
+        return np.asarray(joint / joint.sum(axis=(1, 2), keepdims=True))
+
+
+class InformedRegression(LogisticBaseline):
+    """LR that is also told what the other models know: who decides, and any revealed truth."""
+
+    def fit(self, log: Decisions) -> Self:
+        """Fit the regression of decisions. Its labels are those of the plain LR."""
+        super().fit(_informed(log))
+        self.label_proba_ = LogisticBaseline().fit(log).label_proba_
+        return self
+
+    def predict_proba(self, log: Decisions) -> pd.DataFrame:
+        """P(decision) for each row."""
+        return super().predict_proba(_informed(log))
+
+
+def _informed(log: Decisions) -> Decisions:
+    return replace(
+        log,
+        maker_features=log.maker_features.assign(identity=pd.Categorical(log.makers)),
+        item_features=log.item_features.assign(revealed=pd.Categorical(log.truth)),
+    )
