@@ -76,7 +76,10 @@ def tables(
     the ten folds.
     """
     world = simulated_decisions(data, scale, seed)
-    yardsticks = {"oracle": partial(Oracle, world), "LR, informed": InformedRegression}
+    yardsticks: dict[str, Any] = {
+        "oracle": partial(Oracle, world),
+        "LR, informed": InformedRegression,
+    }
     make = ((TUNED if tuned else MODELS) | yardsticks)[model]
     truth, log = world.log.truths(), world.log.reveal(REVEALED, seed)
     fit = fit_quietly(make(), log)
