@@ -29,7 +29,7 @@ def test_an_adnimerge_file_runs(tmp_path):
     assert "Not possible with this cohort" in run("adni-mri", tmp_path)
 
 
-@pytest.mark.parametrize(("chapter", "claims"), [("mimic-antibiotics", 4), ("adni-mri", 3)])
+@pytest.mark.parametrize(("chapter", "claims"), [("mimic-antibiotics", 11), ("adni-mri", 5)])
 def test_a_whole_release_gets_computed_verdicts(chapter, claims, monkeypatch):
     """The loaders are replaced by simulated cohorts that pose as the full databases."""
     stays = cb.datasets.simulated_antibiotics(200).assign(hemoglobin=lambda t: t["hematocrit"] / 3)
