@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 
 from cprbook.publishing import sources
@@ -52,13 +53,34 @@ def test_a_chapter_has_exercises_and_can_be_downloaded(site, name):
     assert all(cell.source in offered for cell in written if cell.cell_type == "code")
 
 
-def test_the_ledger_has_a_linked_verdict_for_every_table_and_figure(site):
-    ledger = (site / "ledger.html").read_text("utf-8")
-    places = [f"{kind} {n + 1}" for kind, count in NUMBERED.items() for n in range(count)]
-    for place in [*places, "CPR abstract", "CoT abstract"]:
-        row = re.search(rf'<p>{place}</p></td>\s*<td><p><a href="([^"#]+)#([^"]+)"', ledger)
-        assert row, f"{place} has no row"
-        assert f'id="{row[2]}"' in (site / row[1]).read_text("utf-8")
+def test_the_index_names_each_claim_and_admits_what_is_untested(site, open_page):
+    claims = pd.read_csv(site / "ledger.csv")
+    rows = open_page(site / "ledger.html").locator("#by-table-and-figure tbody tr").all()
+    index = {row.locator("td").first.inner_text().strip(): row.inner_text() for row in rows}
+    places = {f"{kind} {n + 1}" for kind, count in NUMBERED.items() for n in range(count)}
+    made = claims.assign(place=claims["source"].str.split("; ")).explode("place")
+    assert places | set(made["place"]) <= set(index)
+    for place, text in index.items():
+        own = made[made["place"] == place]
+        assert all(statement in text for statement in own["statement"])
+        assert ("Nothing in this build tests it" in text) == (own["runs"].sum() == 0)
+
+
+def test_each_verdict_has_a_card_and_five_runs(site):
+    for claim in pd.read_csv(site / "ledger.csv").itertuples():
+        assert f'id="claim-{claim.key}"' in (site / f"{claim.chapter}.html").read_text("utf-8")
+        assert claim.passed <= claim.runs
+        assert claim.runs >= 5 or (claim.runs, claim.verdict) == (0, "needs restricted data")
+        if claim.data == "simulated" and not claim.papers_setting:
+            assert claim.verdict in ("possible in simulation", "not shown", "not replicated")
+
+
+def test_the_main_claims_fit_on_the_ledgers_first_screen(site, open_page):
+    page = open_page(site / "ledger.html", viewport={"width": 1440, "height": 900})
+    table = page.locator(".main-claims")
+    box = table.bounding_box()
+    assert box["y"] + box["height"] <= 900
+    assert {"CPR claims", "CoT claims"} <= set(table.locator("th").all_inner_texts())
 
 
 def test_no_verdict_is_typed_in():
