@@ -96,9 +96,10 @@ def lead_over_rivals(auroc: pd.DataFrame) -> pd.DataFrame:
     The paper's POETREE sees no earlier action, so the lead is given with each kind of tree.
     """
     leads = {}
-    for setting, tree in {"tree without": "Tree, no actions", "tree with": "Tree"}.items():
+    for setting, tree in {"not told": "Tree, no actions", "told": "Tree"}.items():
         best = auroc[["Logistic", "INTERPOLE", tree]].mean().idxmax()
-        leads[f"{setting} the previous action"] = auroc["CPR"] / auroc[best] - 1
+        name = f"over {best}, when the tree is {setting} the last action"
+        leads[name] = auroc["CPR"] / auroc[best] - 1
     return pd.DataFrame(leads)
 
 
