@@ -33,6 +33,7 @@ def test_an_adnimerge_file_runs(tmp_path):
 def test_a_whole_release_gets_computed_verdicts(chapter, claims, monkeypatch):
     """The loaders are replaced by simulated cohorts that pose as the full databases."""
     stays = cb.datasets.simulated_antibiotics(200).assign(hemoglobin=lambda t: t["hematocrit"] / 3)
+    stays.loc[stays["patient"] % 4 == 0, "age"] = 19  # So that every split holds out some young.
     visits = cb.datasets.adni_mri(cb.datasets.simulated_adnimerge(200))
     stays.attrs = visits.attrs = visits.attrs | {"source": "MIMIC-III", "complete": True}
     monkeypatch.setattr(cb.datasets, "mimic_antibiotics", lambda *_, **__: stays, raising=False)

@@ -62,7 +62,7 @@ def test_the_index_names_each_claim_and_admits_what_is_untested(site, open_page)
     assert places | set(made["place"]) <= set(index)
     for place, text in index.items():
         own = made[made["place"] == place]
-        assert all(statement in text for statement in own["statement"])
+        assert all(statement in text.replace("’", "'") for statement in own["statement"])
         assert ("Nothing in this build tests it" in text) == (own["runs"].sum() == 0)
 
 
