@@ -107,11 +107,13 @@ def policy(
     ] = None,
     static: Annotated[list[str] | None, _columns("What never changes for an id.")] = None,
     group: Annotated[str | None, _option("Ids that belong together, as a patient's stays.")] = None,
+    previous: Annotated[str | None, _option("The action just before an id's first row.")] = None,
     compare: Annotated[str | None, _option("Sites or teams to set side by side.")] = None,
     **shared: Any,
 ) -> None:
     """Report what drives a series of decisions, and how that differs by history and by site."""
     roles = {"id": id, "time": time, "action": action, "group": group, "compare": compare}
+    roles |= {"previous": previous}
     _report("policy", file, {**roles, "features": features, "static": static}, **shared)
 
 

@@ -21,7 +21,7 @@ import pyarrow as pa
 from cprbook.errors import InputError
 from cprbook.files import atomic
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # What reading a damaged file can raise, and so can rebuilding a model from its state.
 DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, ValueError, TypeError,

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cprbook import model_file
-from cprbook.confusions import encoding, results
+from cprbook.confusions import encoding, eras, misfit, results
 from cprbook.confusions._coding import check_cells
 from cprbook.confusions.base import MakerModel, require_fittable
 from cprbook.confusions.decisions import Decisions
@@ -25,7 +25,7 @@ from cprbook.limits import MAX_CELLS, check_limit
 from cprbook.parallel import parallel_map
 
 MAX_CLUSTERS = 50
-_BIC_ITEMS = 300_000
+_BIC_ITEMS, _DRAWS = 300_000, 250
 _MOST_NUMBERS = MAX_CELLS // 2  # in the draws of all the chains
 
 
@@ -44,11 +44,16 @@ class CoT(MakerModel):
         priors: The hyperparameters. `CoT.paper()` has the paper's.
         chains: How many chains to run, each from its own start.
         warmup: The sweeps that each chain discards first.
-        draws: The sweeps that each chain then keeps.
+        draws: The sweeps that each chain then keeps. With None it keeps 250, and while the makers'
+            rates are unsettled it goes on for twice as long and keeps 250 of those. The cap is
+            2,000 sweeps a chain, and less above 125,000 decisions or 1,250 entries of Θ. The fit
+            then checks itself against the known truths, and gives no intervals if they contradict
+            it. With a number, the fit does just what it is told, and BIC's search is a quick one.
         n_jobs: Processes for the chains. The result does not depend on it.
-        prevalence_by_period: Give each period its own share of each truth. Without it, as in the
-            paper, a change in the cases shows up as a change in the makers. An item belongs to
-            the period of its earliest decision, and every period needs some known truths.
+        prevalence_by_period: Each period has its own share of each truth. An item belongs to the
+            period of its earliest decision. Where truths are too few for so many periods,
+            neighbouring periods are joined into `eras_`. False is the paper's model, in which a
+            change in the cases shows up as a change in the makers.
 
     Attributes:
         label_proba_: Index item; one column per label.
@@ -61,6 +66,8 @@ class CoT(MakerModel):
             rows of all the matrices. NaN with one period.
         diagnostics_: R-hat and effective sample size, worst first.
         selection_: The cluster counts that BIC tried, best first, or None.
+        eras_: A number for each period. Periods with the same number share their rates.
+        sweeps_: How many sweeps each chain made.
         identified_: False if the table cannot identify every error rate. Those rates are NaN. If
             it identifies none, so are the prevalences and the unknown labels.
         converged_: False if the chains do not give one answer, or the rates are not identified.
@@ -76,16 +83,16 @@ class CoT(MakerModel):
     priors: Priors = field(default_factory=Priors, repr=False)
     chains: int = 4
     warmup: int = 150
-    draws: int = 250
+    draws: int | None = None
     seed: int = 0
     n_jobs: int | None = field(default=None, repr=False)
-    prevalence_by_period: bool = False
+    prevalence_by_period: bool = True
 
     def __post_init__(self) -> None:
-        least = {"chains": 1, "warmup": 0, "draws": 10, "seed": 0}
-        for name in ("maker_clusters", "item_clusters"):
+        least = {"chains": 1, "warmup": 0, "seed": 0}
+        for name, bound in {"maker_clusters": 1, "item_clusters": 1, "draws": 10}.items():
             if getattr(self, name) is not None:
-                least[name] = 1
+                least[name] = bound
         for name, bound in least.items():
             if not isinstance(value := getattr(self, name), Integral) or int(value) < bound:
                 raise InputError(f"`{name}` must be a whole number from {bound}, not {value!r}.")
@@ -94,45 +101,67 @@ class CoT(MakerModel):
 
     @classmethod
     def paper(cls, **settings: Any) -> Self:
-        """The model with the hyperparameters of the paper's section 4."""
-        return cls(priors=Priors.paper(), **settings)
+        """The model as published: section 4's priors, and one prevalence for all periods."""
+        published: dict[str, Any] = {"priors": Priors.paper(), "prevalence_by_period": False}
+        return cls(**published | settings)
 
     def fit(self, log: Decisions) -> Self:
         """Run the chains, align their clusters and summarise them."""
         require_fittable(log)
         log = log if self.time else log.pooled()
-        if self.prevalence_by_period and (idle := len(log.items) - len(np.unique(log.item))):
-            raise InputError(f"{idle:,} items have no decision, so no period. Fit `log.compact()`.")
         schemes = tuple(map(encoding.learn_scheme, (log.maker_features, log.item_features)))
         counts = self._counts(log, schemes)
         problem, candidates = self._problem(log, schemes)
-        run = partial(chains.run_chain, problem, counts, self.warmup, self.draws)
-        seeds = np.random.SeedSequence(self.seed).spawn(self.chains)
-        anchored = np.isin(np.arange(len(log.labels)), log.truth)
-        draws, kept = agreement.combine(parallel_map(run, seeds, self.n_jobs, "Chains"), anchored)
+        doubts = self._sample(log, problem, counts, schemes)
 
-        self.posterior_ = Posterior.of(log, problem, draws, schemes)
-        gaps = self.posterior_.gaps()
-        self.item_clusters_, label_proba = self.posterior_.about_items()
+        post, gaps = self.posterior_, self.posterior_.gaps()
+        self.item_clusters_, label_proba = post.about_items()
         self.label_proba_ = gaps.blank_labels(label_proba, log.truth)
-        self.maker_clusters_ = pd.Series(
-            self.posterior_.membership().argmax(1), log.makers, name="cluster"
-        )
-        matrices = gaps.blank_rows(draws.confusions)
-        self.confusions_ = results.intervals(matrices, **self._axes(log.periods))
-        self.carry_over_ = float(np.median(draws.carry_over)) if len(log.periods) > 1 else np.nan
+        self.maker_clusters_ = pd.Series(post.membership().argmax(1), log.makers, name="cluster")
+        self.carry_over_ = float(np.median(post.draws.carry_over)) if post.era.any() else np.nan
         self._describe(problem, candidates)
-        self.diagnostics_ = agreement.diagnose(
-            draws, int(kept.sum()), self.posterior_.on_all_items()
-        )
-        unidentified = gaps.reason
-        doubts = [] if unidentified else agreement.objections(draws, kept, self.diagnostics_)
-        self.identified_, self.converged_ = not unidentified, not (unidentified or doubts)
-        self.rates_converged_ = self.identified_ and agreement.RATES not in " ".join(doubts)
-        self.warnings_: list[str] = [unidentified] if unidentified else doubts
+        self.identified_, self.converged_ = not gaps.reason, not (gaps.reason or doubts)
+        self.rates_converged_ = self.identified_ and agreement.rates_settled(doubts)
+        self.warnings_: list[str] = [gaps.reason] if gaps.reason else doubts
+        if self.draws is None:
+            checks = misfit.against_truths(self, log, self.seed)
+            if failed := [detail for _, passed, detail in checks if not passed]:
+                post.trusted = False
+                self.warnings_.append(f"{misfit.CONTRADICTED} {failed[0]} Use `cprbook.audit`.")
+        matrices = gaps.blank_rows(post.draws.confusions)
+        self.confusions_ = post.summary(matrices, **self._axes(log.periods))
         for message in self.warnings_:
             warnings.warn(message, stacklevel=2)
         return self
+
+    def _sample(
+        self, log: Decisions, problem: Problem, counts: tuple[int, int], schemes: Any
+    ) -> list[str]:
+        """Run the chains until they settle or may go no further. Returns the doubts that remain."""
+        sampled = eras.in_eras(problem)
+        anchored = np.isin(np.arange(len(log.labels)), sampled.table.truth)
+        n_draws, every = self.draws or _DRAWS, 1
+        allowed = 0 if self.draws else chains.sweeps_allowed(sampled, counts)
+        start = partial(chains.run_chain, sampled, counts, self.warmup, n_draws)
+        seeds = np.random.SeedSequence(self.seed).spawn(self.chains)
+        running = parallel_map(start, seeds, self.n_jobs, "Chains")
+        self.sweeps_ = self.warmup + n_draws
+        while True:
+            draws, kept = agreement.combine([chain.draws for chain in running], anchored)
+            self.posterior_ = post = Posterior.of(log, problem, draws, schemes)
+            self.diagnostics_ = agreement.diagnose(draws, int(kept.sum()), post.on_all_items())
+            doubts = agreement.objections(draws, kept, self.diagnostics_)
+            every *= 2
+            settled = agreement.rates_settled(doubts) or post.gaps().truths.all()
+            if settled or self.sweeps_ + every * n_draws > allowed:
+                return doubts
+            self.sweeps_ += every * n_draws
+            go_on = partial(chains.lengthen, sampled, every)
+            running = parallel_map(go_on, running, self.n_jobs, f"Chains, to sweep {self.sweeps_}")
+
+    @property
+    def eras_(self) -> pd.Series[int]:
+        return pd.Series(self.posterior_.era, self.posterior_.periods, name="era")
 
     def predict_proba(self, log: Decisions) -> pd.DataFrame:
         """P(decision) for each row, with one column per label.
@@ -162,7 +191,7 @@ class CoT(MakerModel):
         parts = []
         for block in np.array_split(np.arange(len(post.makers)), 1 + len(post.makers) // 50):
             own = matrices[every[:, None], post.draws.maker_cluster[:, block]]
-            parts.append(results.intervals(own, maker=post.makers[block], **axes))
+            parts.append(post.summary(own, maker=post.makers[block], **axes))
         return pd.concat(parts, ignore_index=True)
 
     def error_rates(self) -> pd.DataFrame:
@@ -170,20 +199,20 @@ class CoT(MakerModel):
         axes = self._axes(self.posterior_.periods)
         axes = {name: axes[name] for name in ("maker_cluster", "period")}
         errors = self.posterior_.gaps().blank_totals(self.posterior_.errors())
-        return results.intervals(errors, **axes)
+        return self.posterior_.summary(errors, **axes)
 
     def prevalence(self) -> pd.DataFrame:
         """The share of each truth by item cluster and period, with a 90% interval."""
         axes = self._axes(self.posterior_.periods)
         axes = {name: axes[name] for name in ("item_cluster", "period", "truth")}
         shares = self.posterior_.gaps().blank_totals(self.posterior_.prevalence())
-        return results.intervals(shares, **axes)
+        return self.posterior_.summary(shares, **axes)
 
     def change(self, start: Any = None, end: Any = None) -> pd.DataFrame:
         """Each entry in period `end` less that in `start`. The defaults are the first and last.
 
         The link through time shrinks a change towards zero. `Priors(carry_over=1)` hardly does.
-        It warns if the known truths shift, and the fit has one prevalence for all the periods.
+        It is NaN, with a warning, if the known truths cannot tell it from a change in the cases.
         """
         periods = self.posterior_.periods
         if len(periods) < 2:
@@ -195,17 +224,17 @@ class CoT(MakerModel):
             raise InputError(
                 f"There is no period {error}. They run from {periods[0]} to {periods[-1]}."
             ) from None
-        if not self.prevalence_by_period and self.posterior_.truths_shift(first, last):
-            warnings.warn(
-                f"The known truths shift between periods {periods[first]} and {periods[last]}, and "
-                "this fit takes a change in the cases for a change in the makers. Fit again with "
-                "`prevalence_by_period=True`.",
-                stacklevel=2,
-            )
         theta, axes = self.posterior_.draws.confusions, self._axes(periods)
         del axes["period"]
         moved = theta[:, :, :, last] - theta[:, :, :, first]
-        return results.intervals(self.posterior_.gaps().blank_rows(moved), **axes)
+        if reason := self.posterior_.why_no_change(first, last):
+            moved = np.full_like(moved, np.nan)
+            warnings.warn(
+                f"{reason}, so a change in the makers cannot be told from a change in the cases. "
+                "Check more items at random, or name other periods.",
+                stacklevel=2,
+            )
+        return self.posterior_.summary(self.posterior_.gaps().blank_rows(moved), **axes)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the fit, for `cprbook.load`. The file holds the fitted decisions and their ids."""
@@ -214,6 +243,8 @@ class CoT(MakerModel):
 
     @classmethod
     def _restore(cls, state: dict[str, Any]) -> Self:
+        state.setdefault("prevalence_by_period", False)  # a file from before version 3
+        state.setdefault("sweeps_", state["warmup"] + (state["draws"] or 0))
         state["priors"] = Priors(**state["priors"])
         state["posterior_"] = Posterior.restore(state["posterior_"])
         model = cls(**{each.name: state[each.name] for each in fields(cls) if each.name in state})
@@ -232,7 +263,7 @@ class CoT(MakerModel):
         items, of_items = encoding.members(encoding.encode(log.item_features, schemes[1]), rng)
         table = make_table(log.item, log.maker, log.period, log.decision, log.truth)
         sizes = len(log.periods), len(log.labels)
-        by_period = self.prevalence_by_period
+        by_period = self.prevalence_by_period and len(log.periods) > 1
         problem = Problem(table, makers, items, *sizes, self.priors, self.prototypes, by_period)
         return problem, (of_makers, of_items)
 
@@ -247,13 +278,16 @@ class CoT(MakerModel):
             return given[0], given[1]
         sample = np.random.default_rng(self.seed).permutation(len(log.items))[:_BIC_ITEMS]
         problem, _ = self._problem(log.take(np.isin(log.item, sample)).compact(), schemes)
-        self.selection_ = selection.search_counts(problem, given, most_pairs, self.seed)
+        problem = eras.in_eras(problem)
+        self.selection_ = selection.search_counts(
+            problem, given, most_pairs, self.seed, patient=self.draws is None, n_jobs=self.n_jobs
+        )
         best = self.selection_.iloc[0]
         return int(best["maker_clusters"]), int(best["item_clusters"])
 
     def _most_pairs(self, log: Decisions) -> int:
         """How many pairs of a maker cluster and an item cluster the draws have room for."""
-        draws = self.chains * self.draws
+        draws = self.chains * (self.draws or _DRAWS)
         for_a_pair = draws * len(log.periods) * len(log.labels) ** 2
         for_makers = draws * (len(log.makers) // 8)  # A maker's cluster takes one byte.
         fewest_pairs = (self.maker_clusters or 1) * (self.item_clusters or 1)

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from cprbook.confusions import identification
+from cprbook.confusions import eras, identification, results
 from cprbook.confusions._coding import check_cells
 from cprbook.confusions._matching import find
 from cprbook.confusions.decisions import Decisions
@@ -24,7 +23,6 @@ from cprbook.confusions.sampling.profiles import given_features
 # Results by item are averaged in one pass for each draw, so that no array has items × draws
 # entries. A large table makes passes dear, and its draws differ little, so it gets fewer.
 _FEWEST_PASSES, _DECISIONS_VISITED = 50, 5_000_000
-_ALARM = 0.01
 
 
 @dataclass(eq=False, repr=False)
@@ -40,13 +38,18 @@ class Posterior:
     items: pd.Index
     labels: pd.Index
     periods: pd.Index
+    era: Array  # (T,): periods of one era share their rates
+    trusted: bool = True  # False if the known truths contradict the fit
 
     @classmethod
     def of(cls, log: Decisions, problem: Problem, draws: State, schemes: Any) -> Posterior:
         names = log.makers, log.items, log.labels, log.periods
         draws = draws._replace(item_cluster=draws.item_cluster[:, :0])
-        items = problem.items
-        return cls(draws, problem.table, items.patterns, items.pattern, schemes, *names)
+        items, era = problem.items, eras.era_of_each_period(problem)
+        if problem.prevalence_by_period:  # The draws are by era.
+            by_period = draws.confusions[:, :, :, era], draws.prevalence[:, :, era]
+            draws = draws._replace(confusions=by_period[0], prevalence=by_period[1])
+        return cls(draws, problem.table, items.patterns, items.pattern, schemes, *names, era)
 
     def state(self) -> dict[str, Any]:
         """Plain containers, by field name, for the saved file."""
@@ -65,6 +68,7 @@ class Posterior:
         table = state["table"]
         if "arrival" not in table:  # a file from before version 3
             table["arrival"] = model.arrivals(table["item"], table["period"], len(table["truth"]))
+        state.setdefault("era", np.arange(len(state["periods"])))  # a file from before version 5
         state.update(table=Table(**table), patterns=Features(**state["patterns"]))
         return cls(**{**state, "draws": State(**draws)})
 
@@ -79,6 +83,11 @@ class Posterior:
     def gaps(self) -> identification.Gaps:
         """Where the draws follow the prior, because the fitted table identifies nothing."""
         return identification.gaps(self.table, self.labels)
+
+    def summary(self, draws: Array, **axes: Any) -> pd.DataFrame:
+        """`results.intervals`, but with no interval from a fit that cannot be trusted."""
+        table = results.intervals(draws, **axes)
+        return table if self.trusted else table.assign(low=np.nan, high=np.nan)
 
     def membership(self) -> Array:
         """P(cluster) for each fitted maker, (J, L1)."""
@@ -96,20 +105,21 @@ class Posterior:
         shape = (*self.draws.prevalence.shape[:2], len(self.periods), len(self.labels))
         return np.broadcast_to(self.draws.prevalence.reshape(*shape[:2], -1, shape[3]), shape)
 
-    def truths_shift(self, one: int, other: int) -> bool:
-        """Whether the known truths differ between two periods, or the halves of their span."""
-        truth, when = self.table.truth, self.table.arrival
-        first, last = sorted((one, other))
-        for rows in (np.isin(when, (first, last)), (first <= when) & (when <= last)):
-            rows &= truth >= 0
-            counts = pd.crosstab(2 * when[rows] > first + last, truth[rows])
-            if min(counts.shape) > 1 and stats.chi2_contingency(counts).pvalue < _ALARM:
-                return True
-        return False
+    def why_no_change(self, first: int, last: int) -> str | None:
+        """Why a change in the makers between two periods cannot be told from one in the cases."""
+        anchored = self.era[self.table.period[eras.anchoring(self.table)[self.table.item]]]
+        for period in (first, last):
+            if self.era[period] not in anchored:
+                return f"No truth is known in period {self.periods[period]}"
+        if first != last and self.era[first] == self.era[last]:
+            ends = f"{self.periods[first]} and {self.periods[last]}"
+            return f"Too few truths are known to give periods {ends} rates of their own"
+        return None
 
     def _mix(self) -> Array:
         """The share of all items in each cluster with each truth, (S, L2, K)."""
-        arrived = np.bincount(self.table.arrival, minlength=len(self.periods))
+        decided = np.diff(self.table.start) > 0
+        arrived = np.bincount(self.table.arrival[decided], minlength=len(self.periods))
         parts = self.draws.items.weights, arrived / arrived.sum(), self.prevalence()
         return np.asarray(np.einsum("sd,t,sdtz->sdz", *parts))
 

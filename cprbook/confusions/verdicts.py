@@ -123,10 +123,10 @@ def error_rate(fit: CoT, log: Decisions) -> Finding:
     rates["decisions"] = rates["mean"] * truths.repeat(len(truths))
     wrong = rates[rates["truth"] != rates["decision"]]
     worst = wrong.sort_values("decisions").astype(object).iloc[-1]
+    interval = f" (90% interval {worst['low']:.0%} to {worst['high']:.0%})"
     statement = (
         f"The commonest confusion is {worst['truth']} decided as {worst['decision']}: "
-        f"{worst['mean']:.0%} of such items "
-        f"(90% interval {worst['low']:.0%} to {worst['high']:.0%})."
+        f"{worst['mean']:.0%} of such items{interval if fit.posterior_.trusted else ''}."
     )
     after = checks.after_fit(fit, log)
     failed = after["detail"][~after["passed"]]

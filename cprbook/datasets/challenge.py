@@ -36,7 +36,8 @@ def blood_gas(
 ) -> pd.DataFrame:
     """One row per stay and eight-hour window: was a blood gas taken in the *next* window?
 
-    The columns are ``stay``, ``window`` (0 to 4), the action, ``age``, ``sex``, ``unit`` and seven
+    The columns are ``stay``, ``window`` (0 to 4), the action, ``age``, ``sex``, ``unit``,
+    ``previous_blood_gas`` (or ``previous_lactate``: the action in this window itself) and seven
     values: ``temperature`` (°C), ``hematocrit`` (%), ``potassium`` (mEq/L), ``wbc`` (cells/nL),
     ``mean_bp`` (mmHg), ``heart_rate`` (beats/min) and ``creatinine`` (mg/dL). Each is the window's
     mean, carried forward within the stay, and missing until it is first measured. Stays with none
@@ -77,7 +78,7 @@ def blood_gas(
         age=on_admission("Age"),
         sex=on_admission("Gender").map({0: "female", 1: "male"}),
         unit=on_admission("ICUType").map(UNITS),
-    )[["stay", "window", action, "age", "sex", "unit", *FEATURES]]
+    )[["stay", "window", action, "age", "sex", "unit", f"previous_{action}", *FEATURES]]
 
 
 def _read_events(folder: Path) -> pd.DataFrame:

@@ -33,8 +33,12 @@ def simulated_blood_gas(stays: int = 3000, *, seed: int = 0) -> pd.DataFrame:
         state = 0.8 * state + 0.6 * rng.normal(size=state.shape)
         score = dict(zip(FEATURES, state.T, strict=True))
         rule = np.where(gas, 2.2 - 0.4 * score["mean_bp"], 0.4 * score["temperature"])
+        before = gas.astype(int)
         gas = rng.random(stays) < expit(-1.5 + 0.3 * score["heart_rate"] + rule)
         values = pd.DataFrame(np.maximum(_MEAN + _SPREAD * state, 0.1), columns=FEATURES)
-        windows.append(patients.join(values).assign(window=window, blood_gas=gas.astype(int)))
+        taken = {"previous_blood_gas": before, "blood_gas": gas.astype(int)}
+        windows.append(patients.join(values).assign(window=window, **taken))
     table = pd.concat(windows).sort_values(["stay", "window"], ignore_index=True)
-    return table[["stay", "window", "blood_gas", "age", "sex", "unit", *FEATURES]]
+    return table[
+        ["stay", "window", "blood_gas", "age", "sex", "unit", "previous_blood_gas", *FEATURES]
+    ]

@@ -37,9 +37,11 @@ def effects(model: LinearPolicy, data: Trajectories) -> pd.DataFrame:
 
 
 def previous_action(data: Trajectories) -> pd.Series[str]:
-    """By (id, time): "first step", or the action before as "after antibiotic = 1"."""
-    before = data.frame[data.action].astype(object).shift().fillna("unknown").map(str)
-    words = (f"after {data.action} = " + before).where(data.steps > 0, "first step")
+    """By (id, time): the action before as "after antibiotic = 1", or else "first step"."""
+    before = data.earlier_actions()
+    names = before.map({action: str(action) for action in data.actions}).astype(object)
+    words = (f"after {data.action} = " + names.fillna("unknown")).astype(str)
+    words = words.mask((data.steps == 0) & before.isna(), "first step")
     return words.set_axis(data.index).rename("context")
 
 
@@ -71,7 +73,7 @@ def _on_the_terms_of(
     """`simpler`, fitted on the curves and flags of `model`. With no static context to move its
     intercept, it has only as many rules as it has conditions.
     """
-    simpler._describe(model.actions_, model.scaler_, Scaler(()))
+    simpler._describe(model.actions_, model.scaler_, Scaler(()), model.told_previous_)
     simpler._check(train)
     simpler._fit(train, None)
     return simpler

@@ -26,14 +26,15 @@ class Policy(Model, ABC):
     """A model of P(action | this step's features, earlier steps, static context).
 
     A subclass is a dataclass of settings with `_fit` and `_logits`. After `fit` there are
-    `actions_` (the possible actions, in order), `scaler_` and `static_scaler_`.
+    `actions_` (the possible actions, in order), `scaler_`, `static_scaler_` and `told_previous_`
+    (whether the training data gave the action before each first step).
 
-    A missing value is filled from the training data. With `missing="flag"` the model is also told
-    that it was missing, by a term such as "wbc (not measured)".
+    A missing value is filled from the training data, and the model is told that it was missing by
+    a term such as "wbc (not measured)". With `missing="fill"` it is not told.
     """
 
     seed: int = 0
-    missing: str = "fill"
+    missing: str = "flag"
 
     _takes, _result = Trajectories, "actions_"
 
@@ -96,11 +97,21 @@ class Policy(Model, ABC):
         The shape is (rows,), in the order of `data.frame`.
         """
         super()._check(data)  # Only the actions are read, so the features may be absent.
+        return self._codes(data.frame[data.action])
+
+    def previous_codes(self, data: Trajectories) -> NDArray[np.int64]:
+        """The same for the action before each row, as far as this model is told of it."""
+        codes = np.roll(self.action_codes(data), 1)
+        told = self.told_previous_ and data.previous
+        codes[data.steps == 0] = self._codes(data.first_rows[told]) if told else -1
+        return codes
+
+    def _codes(self, actions: pd.Series[Any]) -> NDArray[np.int64]:
         places = {action: place for place, action in enumerate(self.actions_)}
-        codes, taken = pd.factorize(data.frame[data.action])
+        codes, taken = pd.factorize(actions)
         if new := [action for action in taken.tolist() if action not in places]:
             raise InputError(
-                f"Column {data.action!r} holds {new[:5]}, but the model knows only the actions "
+                f"Column {actions.name!r} holds {new[:5]}, but the model knows only the actions "
                 f"{self.actions_}. Recode them, or fit on data that has them."
             )
         return np.array([*(places[action] for action in taken.tolist()), -1])[codes]
@@ -113,13 +124,17 @@ class Policy(Model, ABC):
             list(train.actions),
             Scaler.learn(train.frame, train.features, curves, flags),
             Scaler.learn(train.first_rows, train.static, flags=flags).evened(),
+            told_previous=train.previous is not None,
         )
 
-    def _describe(self, actions: list[Any], scaler: Scaler, static_scaler: Scaler) -> None:
+    def _describe(
+        self, actions: list[Any], scaler: Scaler, static_scaler: Scaler, told_previous: bool = False
+    ) -> None:
         self.actions_, self.scaler_, self.static_scaler_ = actions, scaler, static_scaler
+        self.told_previous_ = told_previous
 
     def _sharing_columns(self, other: Other) -> Other:
-        other._describe(self.actions_, self.scaler_, self.static_scaler_)
+        other._describe(self.actions_, self.scaler_, self.static_scaler_, self.told_previous_)
         return other
 
     def _check(self, data: Trajectories) -> None:
@@ -132,6 +147,11 @@ class Policy(Model, ABC):
                     f"Pass {role}={list(needed)} to Trajectories.from_frame."
                 )
             refuse_other_units(scaler, data)
+        if self.told_previous_ and data.previous is None:
+            raise InputError(
+                "The model was fitted with the action before each first step, which these "
+                "trajectories lack. Name its column as `previous` in Trajectories.from_frame."
+            )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

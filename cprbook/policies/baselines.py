@@ -21,16 +21,13 @@ class PreviousAction(Policy):
     """How often each action followed each other one, or opened a trajectory. No features."""
 
     def _fit(self, train: Trajectories, validation: Trajectories | None) -> None:
-        actions = self.action_codes(train)
+        actions, before = self.action_codes(train), self.previous_codes(train)
         # Half a count in every cell keeps an unseen pair from getting probability zero.
         self.counts_ = np.full((len(self.actions_) + 1, len(self.actions_)), 0.5)
-        np.add.at(self.counts_, (self._previous(train)[actions >= 0], actions[actions >= 0]), 1)
-
-    def _previous(self, data: Trajectories) -> NDArray[np.int64]:
-        return np.where(data.steps > 0, np.roll(self.action_codes(data), 1), -1)
+        np.add.at(self.counts_, (before[actions >= 0], actions[actions >= 0]), 1)
 
     def _logits(self, data: Trajectories) -> Array:
-        return np.asarray(np.log(self.counts_[self._previous(data)]))
+        return np.asarray(np.log(self.counts_[self.previous_codes(data)]))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -104,7 +101,7 @@ _NEVER = -20.0
 def _usable_lags(lags: int, train: Trajectories) -> int:
     if not isinstance(lags, int) or lags < 0:
         raise InputError(f"lags must be a whole number, zero or more, not {lags!r}.")
-    return min(lags, int(train.lengths.max()) - 1)
+    return min(lags, int(train.lengths.max()) - (train.previous is None))
 
 
 def _scored(model: Policy, data: Trajectories, inputs: Array) -> tuple[Array, NDArray[np.int64]]:
@@ -118,17 +115,17 @@ def flattened(model: Policy, data: Trajectories, feature_lags: int, action_lags:
     Each lagged action has a column for every action, so all zeros says "no such step".
     """
     features = model.scaler_.standardise(data.frame)
-    actions = model.action_codes(data)[:, None] == np.arange(len(model.actions_))
+    before = model.previous_codes(data)[:, None] == np.arange(len(model.actions_))
     steps = data.steps[:, None]
     columns = [features, model.static_scaler_.standardise(data.frame)]
-    for values, lags in ((features, feature_lags), (actions, action_lags)):
-        columns += [np.roll(values, lag, axis=0) * (steps >= lag) for lag in range(1, lags + 1)]
+    for values, lags in ((features, range(1, feature_lags + 1)), (before, range(action_lags))):
+        columns += [np.roll(values, lag, axis=0) * (steps >= lag) for lag in lags]
     if feature_lags:
         columns.append(np.log1p(steps))
     return np.hstack(columns)
 
 
-def ladder(missing: str = "fill") -> dict[str, Policy]:
+def ladder(missing: str = "flag") -> dict[str, Policy]:
     """The baselines of this module by name, from the least informed to the most."""
     return {
         "Logistic": Logistic(missing=missing),

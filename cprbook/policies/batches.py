@@ -69,9 +69,9 @@ def delayed(values: Tensor, steps: int = 1) -> Tensor:
 class Sequences:
     """A cohort's standardised steps, from which batches are cut.
 
-    `features` is (rows, D), `static` (trajectories, S), `actions` (rows,) with -1 for unknown,
-    and `lengths` (trajectories,). With `by_trajectory`, every trajectory weighs the same in the
-    loss, as in the paper's objective; otherwise every step does.
+    `features` is (rows, D), `static` (trajectories, S), `actions` and the ones `before` them
+    (rows,) with -1 for unknown, and `lengths` (trajectories,). With `by_trajectory`, every
+    trajectory weighs the same in the loss, as in the paper's objective; otherwise every step does.
     """
 
     def __init__(
@@ -79,6 +79,7 @@ class Sequences:
         features: Array,
         static: Array,
         actions: NDArray[np.int64],
+        before: NDArray[np.int64],
         lengths: NDArray[np.int64],
         n_actions: int,
         by_trajectory: bool = False,
@@ -88,9 +89,9 @@ class Sequences:
         self.lengths, self.starts, self.device = lengths, lengths.cumsum() - lengths, device
         weights = (actions >= 0).astype(float)
         previous = np.zeros((len(actions), n_actions))
-        signs = 2 * (actions[:-1, None] == np.arange(1, n_actions)) - 1
-        previous[1:, :-1] = signs * weights[:-1, None]
-        previous[self.starts] = np.eye(n_actions)[-1]
+        signs = 2 * (before[:, None] == np.arange(1, n_actions)) - 1
+        previous[:, :-1] = signs * (before >= 0)[:, None]
+        previous[self.starts, -1] = 1
         if by_trajectory:
             weights /= np.add.reduceat(weights, self.starts).clip(1).repeat(lengths)
         self._static = self._stored(static)

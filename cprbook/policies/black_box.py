@@ -16,7 +16,7 @@ from cprbook.policies.base import label_terms
 from cprbook.policies.batches import Batch, Sizes
 from cprbook.policies.encoders import CELLS, Recurrent, State
 from cprbook.policies.heads import tangent
-from cprbook.policies.neural import PAPER_OPTIMISER, NeuralPolicy
+from cprbook.policies.neural import PAPER_SETTINGS, NeuralPolicy
 from cprbook.policies.training import Network
 from cprbook.policies.trajectories import Trajectories
 
@@ -71,7 +71,7 @@ class BlackBox(NeuralPolicy):
     @classmethod
     def paper(cls, encoder: str = "lstm", **changes: Any) -> Self:
         """The settings of A.3, with the larger of Table 4's sizes."""
-        settings = {**PAPER_OPTIMISER, "learning_rate": 1e-4, "hidden_size": 64}
+        settings = {**PAPER_SETTINGS, "learning_rate": 1e-4, "hidden_size": 64}
         return cls(encoder, **(settings | changes))
 
     def gradients(

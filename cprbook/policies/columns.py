@@ -76,6 +76,26 @@ def constant_within(table: pd.DataFrame, id: str, name: str, role: str) -> pd.Se
     return first
 
 
+def checked_previous(table: pd.DataFrame, id: str, action: str, name: str) -> pd.Series[Any]:
+    """The column of the actions before each trajectory. `table` is in order of id and time."""
+    values, actions = blanks_as_missing(table[name]), table[action].astype(object)
+    opening = values[~table[id].duplicated().to_numpy()].dropna().astype(object)
+    if opening.empty:
+        raise InputError(
+            f"Column {name!r} is empty in the first row of every {id!r}, which is where the "
+            "previous action is read."
+        )
+    if actions.nunique() > 1 and not opening.isin(actions.dropna().unique()).any():
+        raise InputError(
+            f"Column {name!r} holds values such as {opening.iloc[0]!r}, and none is a value of "
+            f"{action!r}. Write the actions alike in both."
+        )
+    changes = (actions.groupby(table[id].to_numpy()).nunique() > 1).sum()
+    if changes > _FEW and (values.astype(object) == actions)[actions.notna()].all():
+        raise InputError(f"Column {name!r} is a copy of {action!r}, and not the action before it.")
+    return values
+
+
 def _checked_input(values: pd.Series[Any], ids: pd.Series[Any]) -> pd.Series[Any]:
     name, values = values.name, blanks_as_missing(values)
     if pd.api.types.is_object_dtype(values.dtype):

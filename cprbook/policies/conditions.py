@@ -21,7 +21,7 @@ _STEPS_BACK, _SMALLEST_SHARE, _MOST_ROWS = 4, 0.05, 20_000
 class Condition(NamedTuple):
     """`column`, so many steps `back`, compared with `value`. No column means the steps so far.
 
-    A comparison with a missing value, or with a step before the first, is false.
+    A comparison with a missing value, or with a step before the record begins, is false.
     """
 
     column: str | None
@@ -31,6 +31,9 @@ class Condition(NamedTuple):
     negated: bool = False
 
     def holds(self, data: Trajectories) -> Mask:
+        if self.column == data.action:
+            met = data.earlier_actions(self.back).isin([self.value]).to_numpy()
+            return np.asarray(met != self.negated)
         values = pd.Series(data.steps) if self.column is None else data.frame[self.column]
         met = _SIGNS[self.sign](values, self.value).to_numpy(dtype=bool, na_value=False)
         return np.asarray((np.roll(met, self.back) & (data.steps >= self.back)) != self.negated)

@@ -13,7 +13,7 @@ from cprbook.policies import regression
 from cprbook.policies.cpr import CPR
 from cprbook.policies.design import ByRegime, Design
 from cprbook.policies.features import INTERCEPT, Array, expecting_new_categories
-from cprbook.policies.gaps import measured
+from cprbook.policies.gaps import best_measured, seldom_measured
 from cprbook.policies.regimes import Regimes, regimes_by_split
 from cprbook.policies.regression import Regression
 from cprbook.policies.trajectories import Trajectories
@@ -42,9 +42,10 @@ def context_test(
     result is twice the smaller of the two tests. These rules are valid however the tests depend on
     each other.
 
-    The regressions use the steps at which every feature was measured. A number that exactly repeats
-    the step before is taken to be carried forward, and so as not measured. A feature that would
-    leave under a quarter of the steps is not tested, and the other tests adjust for its gaps.
+    A slope is compared on the steps at which its own feature was measured, with an adjustment for
+    the other features' gaps. A number that exactly repeats the step before is taken to be carried
+    forward, and so as not measured. A feature measured at under a quarter of the steps is not
+    tested. The intercept is tested on the steps with the fewest gaps.
 
     With more than two actions, each is set against the first, and one p-value covers a term's
     effects on all of them. The previous action is then one of those two, or any other.
@@ -80,8 +81,8 @@ def compare_regimes(
             by_pair = pd.concat([_by_previous_action(p, data) for p in pairs], axis=1)
             planned = by_pair.max(axis=1).reindex(merged.index)
             merged = np.fmin(merged, planned) * np.where(planned.notna(), 2, 1)
-    excused = {name for each in splits for name in measured(each.held_out).excused}
-    rare = {t.name for each in splits for t in each.model.scaler_.terms if t.column in excused}
+    seldom = {name for each in splits for name in seldom_measured(each.held_out)}
+    rare = {t.name for each in splits for t in each.model.scaler_.terms if t.column in seldom}
     merged = merged.mask(merged.index.isin(rare))
     tested = merged.notna()
     table = pd.DataFrame({"p_value": merged.fillna(1).clip(upper=1), "adjusted_p": 1.0})
@@ -118,7 +119,7 @@ def _by_previous_action(pair: Sequence[Regimes], data: Trajectories) -> pd.Serie
     """P-values for regimes fixed beforehand. The networks of two halves only adjust for history."""
     model = pair[0].model
     design = Design([model, pair[-1].model], data)
-    previous = np.where(data.steps > 0, np.roll(design.codes, 1), _NO_ACTION)
+    previous = model.previous_codes(data)
 
     def against_first(code: int) -> ByRegime:
         # A regime for every previous action would leave each with a handful of steps.
@@ -163,9 +164,9 @@ def _intercept(found: Regimes) -> float | None:
     # Slopes that vary, or a curved response, must not be mistaken for an intercept that does.
     shared = np.column_stack([np.ones(len(x)), x, x.clip(-4, 4) ** 2])
     through_slopes = (found.model.rules(data)[..., 1:] * x[:, None]).sum(axis=-1)
-    scores = []
+    measured, scores = best_measured(data), []
     for code in range(1, len(found.model.actions_)):
-        rows = found.rows & np.isin(codes, (0, code))
+        rows = measured & np.isin(codes, (0, code))
         inputs = np.column_stack([shared, through_slopes[:, code - 1]])
         fixed = Regression.of(inputs, codes == code, data.groups, rows)
         scores.append(fixed.scores(learned[rows, code - 1][:, None]))

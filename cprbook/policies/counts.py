@@ -35,9 +35,11 @@ def acted(data: Trajectories, action: Any = None) -> pd.Series[float]:
 
 def stages(data: Trajectories) -> pd.Series[Any]:
     """By row: whether taking the last action would be starting it or continuing it."""
-    before = acted(data).shift().map({0.0: STARTING, 1.0: CONTINUING}).fillna(UNKNOWN)
-    order = pd.CategoricalDtype([FIRST, STARTING, CONTINUING, UNKNOWN])
-    return before.where(data.steps > 0, FIRST).astype(order).rename("stage")
+    require_built(data, Trajectories)
+    before = data.earlier_actions()
+    cases = [before.isin(data.actions[-1:]), before.notna(), data.steps == 0]
+    stage = np.select(cases, [CONTINUING, STARTING, FIRST], UNKNOWN)
+    return pd.Series(pd.Categorical(stage, [FIRST, STARTING, CONTINUING, UNKNOWN]), name="stage")
 
 
 def pooled(data: Trajectories, column: str) -> pd.Series[Any]:

@@ -22,7 +22,7 @@ from cprbook.policies.fallback import SimpleRule, network_share
 from cprbook.policies.features import INTERCEPT, Array, Scaler, Term
 from cprbook.policies.heads import HEADS, check_head
 from cprbook.policies.networks import GlobalNetwork, LocalNetwork
-from cprbook.policies.neural import PAPER_OPTIMISER, NeuralPolicy
+from cprbook.policies.neural import PAPER_SETTINGS, NeuralPolicy
 from cprbook.policies.training import Network, isolated
 from cprbook.policies.trajectories import Trajectories
 
@@ -45,7 +45,7 @@ class CPR(NeuralPolicy, LinearPolicy):
             intercept; or your own (see `heads`). If yours is not linear, `coefficients` gives its
             tangent at each step's features. A curve is flat beyond the 1st and 99th centiles. Its
             terms are "x", and "x (low)" and "x (high)", which add slope in the outer quarters.
-        missing: "fill", or "flag" to add a term such as "x (not measured)" as well.
+        missing: "flag" fills a gap and adds a term such as "x (not measured)". "fill" only fills.
         members: how many networks to fit. The mean of their rules is still one exact rule.
         fall_back: blend each network's rule with one shrunken regression for everybody, as far as
             the validation patients favour that. `shares_` has the weight that each network kept.
@@ -97,14 +97,14 @@ class CPR(NeuralPolicy, LinearPolicy):
 
     @classmethod
     def tuned(cls, seed: int = 0, **changes: Any) -> Self:
-        """What we recommend for a real table: curves, flags, three members and the fall-back."""
-        settings = {"head": "additive", "missing": "flag", "members": 3, "fall_back": True}
+        """What we recommend for a real table: curves, three members and the fall-back."""
+        settings = {"head": "additive", "members": 3, "fall_back": True}
         return cls(seed=seed, **cast(Any, settings | changes))
 
     @classmethod
     def paper(cls, encoder: str = "lstm", **changes: Any) -> Self:
-        """The optimiser of A.3, with Table 4's size and penalty for MIMIC."""
-        return cls(encoder, **({**PAPER_OPTIMISER, "hidden_size": 32, "lasso": 1e-4} | changes))
+        """The optimiser of A.3 and no flags, with Table 4's size and penalty for MIMIC."""
+        return cls(encoder, **({**PAPER_SETTINGS, "hidden_size": 32, "lasso": 1e-4} | changes))
 
     def explain(self, data: Trajectories) -> pd.DataFrame:
         """Contributions that add up to the log-odds: see `LinearPolicy.explain`.
@@ -160,6 +160,7 @@ class CPR(NeuralPolicy, LinearPolicy):
             "selection": [_storable(row) for row in self.selection_.to_dict("records")],
             "history": self.history_,
             "actions": self.actions_,
+            "told_previous": self.told_previous_,
             "features": [dataclasses.asdict(term) for term in self.scaler_.terms],
             "static": [dataclasses.asdict(term) for term in self.static_scaler_.terms],
             "weights": weights,
@@ -176,11 +177,12 @@ class CPR(NeuralPolicy, LinearPolicy):
             raise InputError(
                 f"A model file holds no code, so this one is opened with load(path{wanted})."
             )
-        model = cls(**(state["settings"] | own | {"device": device}))
+        settings = {"missing": "fill"} | state["settings"]  # Before version 4 there were no flags.
+        model = cls(**(settings | own | {"device": device}))
         features, static = (
             Scaler(tuple(Term(**term) for term in state[role])) for role in ("features", "static")
         )
-        model._describe(state["actions"], features, static)
+        model._describe(state["actions"], features, static, state.get("told_previous", False))
         model.chosen_ = state["chosen"] | own
         model.selection_, model.history_ = pd.DataFrame(state["selection"]), state["history"]
         model.validation_loss_ = float(model.history_["validation"].min())

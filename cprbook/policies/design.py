@@ -8,6 +8,7 @@ therefore no wider among twenty actions than among two, but for a mark for each 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,11 @@ from cprbook.policies import regression
 from cprbook.policies.conditions import Mask
 from cprbook.policies.cpr import CPR
 from cprbook.policies.features import Array
-from cprbook.policies.gaps import measured
+from cprbook.policies.gaps import gaps, seldom_measured
 from cprbook.policies.regression import Regression
 from cprbook.policies.trajectories import Trajectories
 
-_MOST_ADJUSTERS, _MOST_PATTERNS = 100, 5
+_MOST_ADJUSTERS, _MOST_PATTERNS, _FEWEST_GAPS = 100, 8, 10
 Slope = tuple[int, int]
 
 
@@ -42,10 +43,11 @@ class Design:
         model = models[0]
         self.terms = np.flatnonzero(model.scaler_.active).tolist()
         self.codes, self.groups = model.action_codes(data), data.groups
-        fresh, excused = measured(data)
-        self.usable = fresh & (self.codes >= 0)
-        # Columns that are measured together have one pattern of gaps.
-        self.gaps = excused.T.drop_duplicates().to_numpy(dtype=bool)[:_MOST_PATTERNS]
+        self.usable = self.codes >= 0
+        absent = gaps(data)
+        self.patterns = _patterns(absent.to_numpy(dtype=float))
+        absent[seldom_measured(data)] = True
+        self.fresh = ~absent[[term.column for term in model.scaler_.terms]].to_numpy()
         self.present = regression.present(model, data)
         self.expected = regression.forecast(model, data)
         self.recent = regression.recent_history(model, data)
@@ -63,23 +65,23 @@ class Design:
         return ByRegime(Regression(inputs[self.usable[rows]], outcome, members), slopes)
 
     def estimable(self, regime: NDArray[np.int64], rows: Mask) -> list[Slope]:
-        """Each (term, regime) in which the term varies in enough patients, on the chosen `rows`."""
-        members = [rows & self.usable & (regime == number) for number in range(regime.max() + 1)]
-        return [
-            (term, number)
-            for term in self.terms
-            for number, own in enumerate(members)
-            if regression.informative(self.present[own, term], self.groups[own])
-        ]
+        """Each (term, regime) whose measured values vary in enough patients, on these `rows`."""
+        slopes = []
+        for term, number in product(self.terms, range(regime.max() + 1)):
+            own = rows & self.usable & self.fresh[:, term] & (regime == number)
+            if regression.informative(self.present[own, term], self.groups[own]):
+                slopes.append((term, number))
+        return slopes
 
     def inputs(
         self, codes: Sequence[int], regime: NDArray[np.int64], rows: Mask, slopes: list[Slope]
     ) -> Array:
         """The inputs on the chosen `rows`, led by a column for each of `slopes`.
 
-        The slopes weigh only the news in each feature: what `regression.forecast` did not foresee.
-        The rest adjusts for history: by regime, a constant, the learned intercepts of the actions
-        in `codes`, and the forecasts; and `regression.recent_history`.
+        A slope weighs only the news in its feature, which is what `regression.forecast` did not
+        foresee, and only where that feature was measured. The rest adjusts for gaps and history: by
+        regime, a constant, the learned intercepts of the actions in `codes`, and the forecasts; and
+        `regression.recent_history`.
         """
         inside = regime[rows, None] == np.arange(regime.max() + 1)
         inside &= self.usable[rows, None]
@@ -89,13 +91,14 @@ class Design:
         return np.column_stack([*news, *adjusters])
 
     def _news(self, rows: Mask, inside: Mask, slopes: list[Slope]) -> list[Array]:
-        """A column for each of `slopes`, and then one for each term in its remaining regimes."""
-        news = self.present[rows] - self.expected[rows]
-        columns = [news[:, term] * inside[:, regime] for term, regime in slopes]
+        """A column for each of `slopes`, and then untested ones for each term's other steps."""
+        news, fresh = self.present[rows] - self.expected[rows], self.fresh[rows]
+        columns = [news[:, term] * fresh[:, term] * inside[:, regime] for term, regime in slopes]
         for term in self.terms:
             remaining = [r for r in range(inside.shape[1]) if (term, r) not in slopes]
-            if remaining:
-                columns.append(news[:, term] * inside[:, remaining].any(axis=1))
+            others = [fresh[:, term] & inside[:, remaining].any(axis=1)]
+            others += [~fresh[:, term] & own for own in inside.T]
+            columns += [news[:, term] * steps for steps in others if steps.any()]
         return columns
 
     def _intercepts(self, rows: Mask, inside: Mask, codes: Sequence[int]) -> list[Array]:
@@ -108,11 +111,11 @@ class Design:
         return [adjuster * own for adjuster in adjusters.T for own in inside.T]
 
     def _gaps(self, rows: Mask, inside: Mask) -> list[Array]:
-        """Where a rarely measured feature is unmeasured, the others stand in for it. So those steps
-        get their own intercepts, and their own slopes, which are the same in every regime.
+        """Where one feature is unmeasured, the others stand in for it. So those steps get their own
+        intercepts, and an addition to each slope that is the same in every regime.
         """
         news = (self.present[rows] - self.expected[rows])[:, self.terms]
-        return [np.hstack([inside, news]) * gap[rows, None] for gap in self.gaps]
+        return [np.hstack([inside, news]) * gap[rows, None] for gap in self.patterns.T]
 
     def _history(self, rows: Mask, inside: Mask) -> Array:
         """The forecasts by regime, and recent history. If they are many, principal components."""
@@ -124,3 +127,9 @@ class Design:
         history = np.asfortranarray(history)  # The layout fixes the order of the sums below.
         _, directions = np.linalg.eigh(np.cov(history.T))
         return np.asarray(history @ directions[:, -_MOST_ADJUSTERS:])
+
+
+def _patterns(absent: Array) -> Array:
+    """The main patterns in (rows, features) of gaps. Columns measured together make just one."""
+    counts, directions = np.linalg.eigh(absent.T @ absent)
+    return np.asarray(absent @ directions[:, counts >= _FEWEST_GAPS][:, -_MOST_PATTERNS:])

@@ -146,7 +146,7 @@ def _twin_row(term: Term, others: str) -> dict[str, Any]:
 
 def _past(data: Trajectories) -> Array:
     """A constant, the previous action, the first step and the count of steps."""
-    before = pd.get_dummies(data.frame[data.action].shift().where(data.steps > 0)).to_numpy(float)
+    before = pd.get_dummies(data.earlier_actions()).to_numpy(float)
     return np.column_stack([np.ones(len(before)), before, data.steps == 0, np.log1p(data.steps)])
 
 

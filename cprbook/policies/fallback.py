@@ -27,7 +27,8 @@ class SimpleRule(Logistic):
         known, last = np.hsplit(flattened(self, data, 0, 1), [-len(self.actions_)])
         so_far = pd.DataFrame(last).groupby((data.steps == 0).cumsum()).cumsum().to_numpy()
         steps = data.steps[:, None]
-        return np.hstack([_MODEST * known, last, so_far / steps.clip(1), np.log1p(steps)])
+        shares = so_far / (steps + self.told_previous_).clip(1)
+        return np.hstack([_MODEST * known, last, shares, np.log1p(steps)])
 
     def _rules(self, data: Trajectories) -> Array:
         rules = super()._rules(data)

@@ -4,8 +4,6 @@ Where a value is missing, or is an old one carried forward, the history carries 
 one. That would pass for context.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -18,28 +16,30 @@ _A_TRAIT = 0.95  # A column that repeats at this share of the steps is a trait, 
 _FEWEST_LEFT = 0.25
 
 
-class Measured(NamedTuple):
-    """The `rows` at which every feature was measured, but for the `excused` ones.
-
-    `excused` has a column for each of those, which is true where it was not measured.
-    """
-
-    rows: NDArray[np.bool_]
-    excused: pd.DataFrame
+def gaps(data: Trajectories) -> pd.DataFrame:
+    """By row and feature: whether it is `unmeasured`."""
+    return pd.DataFrame({name: unmeasured(data, name) for name in data.features})
 
 
-def measured(data: Trajectories) -> Measured:
-    """The gappiest features are excused, so as to leave a quarter of the steps after the first."""
-    gaps = pd.DataFrame({name: unmeasured(data, name) for name in data.features})
-    later = data.steps > 0 if data.steps.any() else data.steps == 0
-    rows, excused = np.ones(len(gaps), bool), []
-    for name in gaps[later].mean().sort_values(kind="stable").index:
-        left = rows & ~gaps[name].to_numpy()
+def seldom_measured(data: Trajectories) -> list[str]:
+    """The features that are measured at under a quarter of the steps after the first."""
+    fresh = 1 - gaps(data)[_later(data)].mean()
+    return list(fresh.index[fresh < _FEWEST_LEFT])
+
+
+def best_measured(data: Trajectories) -> NDArray[np.bool_]:
+    """The rows at which every feature was measured, or as many as leave a quarter of the steps."""
+    absent, later = gaps(data), _later(data)
+    rows = np.ones(len(absent), bool)
+    for name in absent[later].mean().sort_values(kind="stable").index:
+        left = rows & ~absent[name].to_numpy()
         if left[later].mean() >= _FEWEST_LEFT:
             rows = left
-        elif not gaps[name].all():
-            excused.append(name)
-    return Measured(rows, gaps[excused])
+    return rows
+
+
+def _later(data: Trajectories) -> NDArray[np.bool_]:
+    return data.steps > 0 if data.steps.any() else data.steps == 0
 
 
 def unmeasured(data: Trajectories, feature: str) -> NDArray[np.bool_]:

@@ -33,9 +33,11 @@ def with_past(model: NeuralPolicy, data: Trajectories, present: pd.DataFrame) ->
 
 
 def history_effects(model: NeuralPolicy, data: Trajectories) -> pd.DataFrame:
-    """The telescoped terms as a long table, without lags that reach before the first step."""
+    """The telescoped terms as a long table, without those from before the record begins."""
     coefficients, contributions = _telescoped(model, data)
-    exists = np.arange(contributions.shape[2])[:, None] < data.steps[:, None, None, None]
+    is_action = np.arange(contributions.shape[3]) >= len(model.scaler_.terms)
+    reach = data.steps[:, None, None, None] + (is_action & model.told_previous_)
+    exists = np.arange(contributions.shape[2])[:, None] < reach
     row, action, lag, term = places = np.nonzero(np.broadcast_to(exists, contributions.shape))
     table = {
         "action": pd.Index(model.actions_)[1 + action],
@@ -72,7 +74,8 @@ def _telescoped(model: NeuralPolicy, data: Trajectories) -> tuple[Array, Array]:
     Returns coefficients in the user's units and contributions, (rows, actions - 1, lags, terms).
     """
     network = cast(GlobalNetwork, model.network_)
-    lags, steps = int(data.lengths.max()) - 1, data.steps[:, None, None]
+    steps = data.steps[:, None, None] + model.told_previous_  # how many steps lie behind each row
+    lags = int(steps.max())
     per_unit = np.append(model.scaler_.per_unit, np.ones(network.contrasts))
     check_limit(
         len(steps) * network.contrasts * lags * len(per_unit),

@@ -84,9 +84,11 @@ class GlobalNetwork(LocalNetwork):
     def updates(self, batch: Batch, context: Tensor) -> tuple[Tensor, Tensor]:
         """At step t: alpha beta(t-1), (N, T, A - 1, D + A - 1), and the [x, a] that it weighs.
 
-        An action counts as 1 where it was taken and 0 otherwise.
+        An action counts as 1 where it was taken and 0 otherwise. One that came before the first
+        step has no beta of its own, and is weighed by the first step's.
         """
-        weights = self.alpha * delayed(self.past(context)).unflatten(-1, (self.contrasts, -1))
+        beta = self.past(context).unflatten(-1, (self.contrasts, -1))
+        weights = self.alpha * torch.cat([beta[:, :1], beta[:, :-1]], dim=1)
         taken = batch.previous[..., :-1].clamp(min=0)
         return weights, torch.cat([delayed(batch.features), taken], dim=-1)
 

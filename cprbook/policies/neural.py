@@ -23,8 +23,9 @@ from cprbook.policies.features import Array
 from cprbook.policies.training import Network, Schedule, isolated, train
 from cprbook.policies.trajectories import Trajectories
 
-# Appendix A.3, with the patience of the released code.
-PAPER_OPTIMISER: dict[str, Any] = {
+# Appendix A.3, with the patience of the released code. The paper's models have no flags.
+PAPER_SETTINGS: dict[str, Any] = {
+    "missing": "fill",
     "learning_rate": 5e-4,
     "batch_size": 64,
     "patience": 10,
@@ -159,6 +160,7 @@ class NeuralPolicy(Policy):
             self.scaler_.standardise(data.frame),
             self.static_scaler_.standardise(data.first_rows),
             self.action_codes(data),
+            self.previous_codes(data),
             data.lengths,
             len(self.actions_),
             self.weighting == "trajectories",

@@ -113,7 +113,8 @@ def compare_sites(
 def _given_habit_alone(data: Trajectories, known: NDArray[np.bool_], site: Any) -> Array:
     """Each site's shift in log-odds, given its patients' earlier actions and no measurement."""
     took, steps = counts.acted(data).fillna(0).to_numpy(), data.steps
-    earlier = [np.roll(took, back) * (steps >= back) for back in range(1, _STEPS_BACK + 1)]
+    lags = range(1, _STEPS_BACK + 1)
+    earlier = [data.earlier_actions(back).isin(data.actions[-1:]) * 1.0 for back in lags]
     stages = [steps >= back for back in range(_STEPS_BACK + 1)]
     habit = Regression.of(np.column_stack(earlier + stages), took == 1, data.groups, known)
     odds = habit.inputs @ habit.fit()

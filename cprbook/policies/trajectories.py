@@ -36,6 +36,7 @@ class Trajectories:
     static: tuple[str, ...]
     group: str | None
     actions: tuple[Any, ...]
+    previous: str | None = None
 
     @classmethod
     def from_frame(
@@ -48,6 +49,7 @@ class Trajectories:
         features: Iterable[str],
         static: Iterable[str] | None = None,
         group: str | None = None,
+        previous: str | None = None,
         allow_missing_actions: bool = False,
     ) -> Trajectories:
         """Check a long table, whose rows may come in any order.
@@ -58,13 +60,17 @@ class Trajectories:
         stays, are never split apart. With `allow_missing_actions`, a row without an action is
         predicted and serves as history, but is neither learned from nor scored. Column names match
         whatever their letter case and spacing.
+
+        `previous` holds, in each trajectory's first row, the action taken just before that row.
+        Give it if the decision maker knew it: measurements would otherwise stand in for it. The
+        column's later rows are not used.
         """
         features, static = _names(features), _names(static)
         keys = [id, time] if group is None else [id, time, group]
-        table = match_columns(table, [*keys, action, *features, *static])
+        table = match_columns(table, [*keys, action, *features, *static, *_names(previous)])
         if not features:
             raise InputError("features is empty. Name the columns that the decision may rest on.")
-        columns.check_roles(id, time, action, [*features, *static], group)
+        columns.check_roles(id, time, action, [*features, *static, *_names(previous)], group)
         refuse_missing(table, keys)
         table = table.copy(deep=False)
         table[action] = blanks_as_missing(table[action])
@@ -81,12 +87,15 @@ class Trajectories:
             frame[name] = columns.constant_within(frame, id, name, "static")
         if group is not None:
             columns.constant_within(frame, id, group, "group")
-        frame = frame.iloc[_order(table, id, time)].reset_index(drop=True)
+        frame = frame.iloc[_order(table, id, time)]
+        if previous is not None:
+            frame[previous] = columns.checked_previous(frame, id, action, previous)
+        frame = frame.reset_index(drop=True)
         warn_of_giveaways(frame, action, [*features, *static], id)
         actions = ordered_labels(table[action]).tolist()
         # A missing value turns a column of 0 and 1 into floats; the labels should not follow.
         actions = [int(a) if isinstance(a, float) and a.is_integer() else a for a in actions]
-        return cls(frame, id, time, action, features, static, group, tuple(actions))
+        return cls(frame, id, time, action, features, static, group, tuple(actions), previous)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -122,6 +131,13 @@ class Trajectories:
     def first_rows(self) -> pd.DataFrame:
         """The first row of each trajectory."""
         return self.frame[self.steps == 0]  # type: ignore[no-any-return]
+
+    def earlier_actions(self, back: int = 1) -> pd.Series[Any]:
+        """By row: the action so many steps back. It is missing where it is not known."""
+        before = self.frame[self.action].astype(object).shift()
+        opening = self.frame[self.previous].astype(object) if self.previous else np.nan
+        before = before.where(self.steps > 0, opening)
+        return before.shift(back - 1).where(self.steps >= back - 1)
 
     @cached_property
     def groups(self) -> NDArray[np.int64]:

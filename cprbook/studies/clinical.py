@@ -46,22 +46,25 @@ TABLE_3 = pd.Series(
 ADNI_EXTRAS = pd.Series({"Condition-specific": 0.71, "CPR with age and sex": 0.763})
 
 
-def blood_gases(table: pd.DataFrame, action: str = "blood_gas") -> Trajectories:
+def blood_gases(
+    table: pd.DataFrame, action: str = "blood_gas", previous: str | None = None
+) -> Trajectories:
     """A table from `blood_gas`, with the paper's seven measurements."""
     return Trajectories.from_frame(
-        table, id="stay", time="window", action=action, features=FEATURES
+        table, id="stay", time="window", action=action, features=FEATURES, previous=previous
     )
 
 
 def table_2(seed: int = 0, rivals: bool = True, **settings: Any) -> dict[str, Policy]:
-    """Table 2's models with this library's defaults, and a logistic regression that has history.
+    """Table 2's models, untuned, and a logistic regression that has history.
 
-    `settings`, such as `max_epochs`, go to all the neural ones.
+    As in the paper, none is told which values were missing. `settings`, such as `max_epochs`, go to
+    all the neural ones.
     """
-    settings |= {"seed": seed}
+    settings |= {"seed": seed, "missing": "fill"}
     models: dict[str, Policy] = {
-        "Logistic": Logistic(),
-        "Logistic + all lags": Logistic(lags=8),
+        "Logistic": Logistic(missing="fill"),
+        "Logistic + all lags": Logistic(lags=8, missing="fill"),
     }
     if rivals:
         models |= {"INTERPOLE": Interpole(**settings), "POETREE-style": RecurrentTree(**settings)}
@@ -74,7 +77,8 @@ def table_2(seed: int = 0, rivals: bool = True, **settings: Any) -> dict[str, Po
 
 def tuned_cpr(seed: int = 0, **settings: Any) -> CPR:
     """CPR with both of the paper's encoders and three weight decays to choose from."""
-    return CPR(("rnn", "lstm"), weight_decay="auto", seed=seed, **settings)
+    settings |= {"seed": seed, "missing": "fill"}
+    return CPR(("rnn", "lstm"), weight_decay="auto", **settings)
 
 
 def tuned(seed: int = 0, **settings: Any) -> dict[str, Policy]:
@@ -82,10 +86,10 @@ def tuned(seed: int = 0, **settings: Any) -> dict[str, Policy]:
 
     `settings`, such as `max_epochs`, go to all of those.
     """
-    settings |= {"seed": seed}
+    settings |= {"seed": seed, "missing": "fill"}
     tree = RecurrentTree(memory=(2, 8), weight_decay=(0.0, 0.001, 0.01), **settings)
     return {
-        "Logistic": Logistic(),
+        "Logistic": Logistic(missing="fill"),
         "INTERPOLE": Interpole(states=(3, 6, 12), sharpness=10, start=(0, 1), **settings),
         "Tree, no actions": tree.clone(previous_action=False),
         "Tree": tree,

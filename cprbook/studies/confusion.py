@@ -30,6 +30,8 @@ from cprbook.errors import InputError, suggest
 from cprbook.studies.headroom import InformedRegression, Oracle
 
 REVEALED = 0.05
+# These studies test the paper's model, which has one prevalence for all periods.
+_TWO_CHAINS = partial(CoT, chains=2, draws=250, prevalence_by_period=False)
 
 
 def _entrants(
@@ -37,7 +39,7 @@ def _entrants(
 ) -> dict[str, Callable[..., Any]]:
     # One short chain gives good means. Intervals need the defaults.
     length = {"chains": 1, "warmup": 40, "draws": 40, **length}
-    short = partial(CoT, makers, items, **length)
+    short = partial(CoT, makers, items, prevalence_by_period=False, **length)
     smoothed = partial(Tuned, [DawidSkene(each) for each in (0.01, 0.1, 1.0, 3.0)])
     shared = partial(Tuned, [HybridConfusion(each) for each in (3, 10, 30, 100)])
     pooled: dict[str, Callable[[], Any]] = {
@@ -137,7 +139,7 @@ def recovery(
     described = variant in ("plain", "small gap")
     changes: dict[str, Any] = {} if described else {"maker_features": None}
     world = simulated_decisions("bail", scale, seed, confusions=theta, **changes)
-    model = CoT(3, 4, priors=Priors(carry_over=carry_over), chains=2, seed=seed)
+    model = _TWO_CHAINS(3, 4, priors=Priors(carry_over=carry_over), seed=seed)
     log = world.log.reveal(REVEALED, seed)
     fit = fit_quietly(model, log)
     both = world.beside(fit)
@@ -179,7 +181,7 @@ def fall(theta: Array, seed: int, scale: float = 1.0) -> pd.DataFrame:
     """
     world = simulated_decisions("asthma", scale, seed, confusions=theta)
     log = world.log
-    fit = fit_quietly(CoT(chains=2, seed=seed), log.reveal(REVEALED, seed))
+    fit = fit_quietly(_TWO_CHAINS(seed=seed), log.reveal(REVEALED, seed))
     rates = pd.DataFrame({
         "counted": 1.0 * log.decision, "estimated": fit.decision_confusions(log)[:, 0, 1]
     })  # fmt: skip

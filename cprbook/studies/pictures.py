@@ -75,6 +75,7 @@ def with_objections(data: Trajectories, seed: int, **settings: Any) -> pd.DataFr
         carried = tuned_cpr(seed, variant="global", alpha=alpha, **settings).fit(train)
         row[f"recency, α = {alpha}"] = recency(carried, test)
         row[f"recency with actions, α = {alpha}"] = recency(carried, test, actions=True)
-    for name, rival in {"pooled": Logistic(), "all lags": Logistic(lags=8)}.items():
-        row |= {f"{k}, over {name}": v for k, v in gains(model, rival.fit(train), test).items()}
+    for name, lags in {"pooled": 0, "all lags": 8}.items():
+        rival = Logistic(lags=lags, missing="fill").fit(train)
+        row |= {f"{k}, over {name}": v for k, v in gains(model, rival, test).items()}
     return pd.DataFrame([row])

@@ -38,17 +38,15 @@ class AveragedBlackBox(Policy):
 def steps(seed: int = 0) -> dict[str, Policy]:
     """CPR with one more part at a time, and then black boxes that know what is missing."""
     return {
-        "CPR": CPR(seed=seed),
-        "+ curves": CPR(head="additive", seed=seed),
+        "CPR": CPR(missing="fill", seed=seed),
+        "+ curves": CPR(head="additive", missing="fill", seed=seed),
         "+ flags": CPR.tuned(seed, members=1, fall_back=False),
         "+ three members": CPR.tuned(seed, fall_back=False),
         "CPR.tuned()": CPR.tuned(seed),
-        "Boosted trees": ladder("flag")["Boosted trees"],
-        "LSTM": BlackBox(missing="flag", seed=seed),
-        "Black box, searched": BlackBox(
-            ("rnn", "lstm"), weight_decay="auto", missing="flag", seed=seed
-        ),
-        "Three LSTMs, with curves": AveragedBlackBox(missing="flag", seed=seed),
+        "Boosted trees": ladder()["Boosted trees"],
+        "LSTM": BlackBox(seed=seed),
+        "Black box, searched": BlackBox(("rnn", "lstm"), weight_decay="auto", seed=seed),
+        "Three LSTMs, with curves": AveragedBlackBox(seed=seed),
     }
 
 
@@ -75,7 +73,7 @@ def small_cohorts() -> dict[str, Trajectories]:
 def small_contest(repeats: int = 10, seed: int = 0) -> pd.DataFrame:
     """Each baseline, CPR and `CPR.tuned()` on splits of each of `small_cohorts`."""
     cohorts = small_cohorts()
-    models = ladder("flag") | {"CPR": CPR(seed=seed), "CPR.tuned()": CPR.tuned(seed)}
+    models = ladder() | {"CPR": CPR(missing="fill", seed=seed), "CPR.tuned()": CPR.tuned(seed)}
 
     def trial(cohort: str, model: str, split: int) -> pd.DataFrame:
         scores, _ = one_split(cohorts[cohort], seed, False, (model, models[model], split))

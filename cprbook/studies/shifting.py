@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -35,18 +34,17 @@ def simulated(
         "prevalence": np.stack([1 - strong, strong], axis=-1),
     }
     log = simulated_decisions("asthma", scale, seed, **planted).log
-    return _errors_change(CoT(3, 4, chains=1, seed=seed, prevalence_by_period=by_period), log)
+    model = CoT(3, 4, chains=1, draws=250, seed=seed, prevalence_by_period=by_period)
+    return _errors_change(model, log)
 
 
 def _errors_change(model: CoT, every: Decisions) -> pd.DataFrame:
     """Over the kinds of error: their mean `change`, the `largest` in size, and the shares of their
     intervals that lie `below zero` and `above zero`. A fall is `found` if the interval for all the
-    errors together lies below zero. `warned` says whether `change` warned of shifting truths.
+    errors together lies below zero.
     """
     fit = fit_quietly(model, every.reveal(REVEALED, model.seed))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        errors = fit.change().query("truth != decision")
+    errors = fit.change().query("truth != decision")
     rates = (fit.posterior_.errors() * fit.posterior_.draws.makers.weights[..., None]).sum(axis=1)
     row = {
         "change": errors["mean"].mean(),
@@ -54,7 +52,6 @@ def _errors_change(model: CoT, every: Decisions) -> pd.DataFrame:
         "below zero": (errors["high"] < 0).mean(),
         "above zero": (errors["low"] > 0).mean(),
         "found": np.quantile(rates[:, -1] - rates[:, 0], 0.95) < 0,
-        "warned": any("prevalence_by_period" in str(each.message) for each in caught),
         "converged": fit.converged_,
     }
     return pd.DataFrame([row])

@@ -20,8 +20,8 @@ from cprbook.studies.confusion import MODELS, REVEALED, TUNED, fit_quietly
 from cprbook.studies.headroom import InformedRegression
 
 _FOLDS = 10
-_LARGE = partial(CoT, 1, 16, chains=1, warmup=40, draws=40)
-_LONG = partial(CoT, 1, 8, chains=2, warmup=150, draws=150)
+_LARGE = partial(CoT, 1, 16, chains=1, warmup=40, draws=40, prevalence_by_period=False)
+_LONG = partial(CoT, 1, 8, chains=2, warmup=150, draws=150, prevalence_by_period=False)
 _JC: dict[str, Any] = {"time": False, "prototypes": False}
 _OURS: dict[str, Callable[[], Any]] = {
     "LR, informed": InformedRegression,

@@ -59,7 +59,8 @@ def within(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     later, on = test.steps > 0, test.frame["treated"].to_numpy() == 1
     parts = {"both": later, "continuing": later & on, "starting": later & ~on}
     rows = []
-    for name, model in {"Logistic + all lags": Logistic(lags=8), "CPR": tuned_cpr(seed)}.items():
+    models = {"Logistic + all lags": Logistic(lags=8, missing="fill"), "CPR": tuned_cpr(seed)}
+    for name, model in models.items():
         chance, given = model.fit(train).predict_proba(test)[1], test.frame["antibiotic"]
         rows += [(name, k, roc_auc_score(given[v], chance[v])) for k, v in parts.items()]
     return pd.DataFrame(rows, columns=["model", "decision", "auroc"])

@@ -57,8 +57,10 @@ def decisions_from_events(
             action's window that was followed. That lies in the future, so it is no feature.
 
     Returns:
-        Columns `id`, ``window`` (from 0), the action (0 or 1), the observations and their flags,
-        sorted by id and window.
+        Columns `id`, ``window`` (from 0), the action (0 or 1), ``previous_<action>``, the
+        observations and their flags, sorted by id and window. ``previous_<action>`` says whether
+        the action occurs in w itself. Pass it to `Trajectories.from_frame` as `previous`, since no
+        other column has the action of window 0.
     """
     require_columns(events, [id, time, variable, value])
     refuse_missing(events, [id, time])
@@ -68,7 +70,8 @@ def decisions_from_events(
     acted = _groups([action] if isinstance(action, str) else action)
     flagged = [f"{name}_measured" for name in observed] if flags else []
     shared = ["share_observed"] if partial == "keep" else []
-    names = pd.Index([id, "window", *acted, *observed, *flagged, *shared])
+    before = [f"previous_{name}" for name in acted]
+    names = pd.Index([id, "window", *acted, *before, *observed, *flagged, *shared])
     if names.has_duplicates:
         twice, advice = names[names.duplicated()][0], "Rename one with {'new name': 'variable'}."
         raise InputError(f"The result would have two columns called {twice!r}. {advice}")
@@ -102,6 +105,7 @@ def decisions_from_events(
     for name, members in acted.items():
         occurs = np.bincount(row[events_of(members)], minlength=size) > 0
         table[name] = np.roll(occurs, -1).astype(np.int64)
+        table[f"previous_{name}"] = occurs.astype(np.int64)
     for name, members in observed.items():
         chosen = events_of(members)
         chosen = chosen[~np.isnan(values[chosen])]

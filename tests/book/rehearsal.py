@@ -71,6 +71,7 @@ def _small(stack):
         sizes["decisions"] = ITEMS * design["decisions"] // design["items"]
         stack.enter_context(patch.dict(design, sizes))
     stack.enter_context(patch.object(chains, "run_chain", _short_chain))
+    stack.enter_context(patch.object(chains, "MOST_SWEEPS", 0))
     stack.enter_context(patch.object(selection, "MOST_CLUSTERS", CLUSTERS))
     # Chapters on CoT never load torch, and should not wait for it here.
     if "torch" in sys.modules:

@@ -122,6 +122,17 @@ def test_checking_the_queue_withholds_the_counts_and_keeps_the_estimates(per_ite
     np.testing.assert_allclose(rates["mean"], rates["all truths"], atol=0.05)
 
 
+def test_a_checked_queue_does_not_make_the_audit_sure_of_the_ordinary_items():
+    every = world(5)
+    first = cb.audit(every.reveal(0.02))
+    queued = audits.after_review(first, every, 1000)
+    after, checked = audits.quietly(queued), queued.truth >= 0
+    assert checked.sum() > 5 * 80
+    # Together they count for about as much as the 80 that were checked at random.
+    assert after._say[checked].sum() == pytest.approx(80, rel=0.4)
+    assert after._say[first.log.truth >= 0].mean() > 3 * after._say[checked].mean()
+
+
 def test_checking_whole_games_is_fair_and_widens_the_intervals():
     every, alarms = audits.games(count=100), 0
     for seed in range(20):

@@ -1,5 +1,7 @@
 """Telling a change in the cases from a change in the makers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,15 +35,15 @@ def fit(log):
     return fitted(log, True)
 
 
-def test_only_the_option_keeps_a_shift_in_the_truths_out_of_the_change():
+def test_only_the_papers_model_takes_a_shift_in_the_truths_for_a_change():
     every = cohort()
     off, on = (
         pd.concat(shifting.frozen(every, by_period, seed) for seed in range(count)).mean()
         for by_period, count in ((False, 2), (True, 6))
     )
-    assert off["below zero"] + off["above zero"] == off["warned"] == 1
+    assert off["below zero"] + off["above zero"] == 1
     assert on["below zero"] + on["above zero"] <= 0.25
-    assert on["warned"] == 0
+    assert cb.CoT().prevalence_by_period and not cb.CoT.paper().prevalence_by_period
 
 
 def test_a_real_fall_is_still_found_while_the_truths_shift():
@@ -67,16 +69,33 @@ def test_a_new_item_gets_the_prevalence_of_its_period(fit):
     assert fit.predict_proba(asked)[1].to_numpy() == pytest.approx(expected, abs=0.02)
 
 
-@pytest.mark.filterwarnings("error")
-def test_change_warns_only_about_periods_whose_truths_differ():
-    shares = np.array([[[0.5, 0.5], [0.5, 0.5], [0.7, 0.3]]])
-    fit = fitted(cohort(shares=shares).reveal(0.1), False)
-    fit.change(1, 2)
-    for ends in [(), (3, 2)]:
-        with pytest.warns(UserWarning, match="prevalence_by_period=True"):
-            fit.change(*ends)
+def test_many_periods_with_few_truths_share_eras_and_stay_unbiased():
+    theta = np.tile([[0.9, 0.1], [0.25, 0.75]], (1, 1, 52, 1, 1))
+    misses = []
+    for seed in range(4):
+        world = simulate(12, 6000, confusions=theta, prevalence=np.array([[0.9, 0.1]]), seed=seed)
+        fit = fitted(world.log.reveal(0.05, seed), True)
+        misses.append(fit.confusions_.query("truth == 1 and decision == 0")["mean"].mean())
+    assert np.mean(misses) == pytest.approx(0.25, abs=0.1)  # 52 free prevalences give 0.6
+    assert 1 < fit.eras_.nunique() < 6 and fit.eras_.is_monotonic_increasing
+    assert fit.change()["mean"].notna().all()
+    with pytest.warns(UserWarning, match="Too few truths are known to give periods 1 and 2"):
+        assert fit.change(1, 2)["mean"].isna().all()
 
 
-def test_items_with_no_period_are_refused(log):
-    with pytest.raises(cb.InputError, match="compact"):
-        fitted(log.take(log.period > 0), True)
+def test_no_change_is_stated_for_a_period_without_truths(log):
+    truth = log.truth.copy()
+    truth[log.item[log.period == 2]] = -1
+    fit = fitted(replace(log, truth=truth), True)
+    assert fit.change(1, 2)["mean"].notna().all()
+    with pytest.warns(UserWarning, match="No truth is known in period 3"):
+        assert fit.change()["mean"].isna().all()
+
+
+def test_an_item_that_nobody_decided_bears_on_no_period(log):
+    later = log.take(log.period > 0)
+    fit = fitted(later, True)
+    last = fit.prevalence().query("period == 3")["mean"]
+    assert last.to_numpy() == pytest.approx(SHARES[0, 2], abs=0.03)
+    known = later.truth >= 0
+    assert (fit.label_proba_.to_numpy()[known, later.truth[known]] == 1).all()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cprbook as cb
-from cprbook.policies.gaps import measured, unmeasured
+from cprbook.policies.gaps import best_measured, seldom_measured, unmeasured
 from cprbook.studies import trust
 
 
@@ -23,8 +23,8 @@ def test_only_a_repeat_of_a_many_valued_number_counts_as_carried():
     data = cb.Trajectories.from_frame(table, id="id", time="day", action="act", features=names)
     assert (unmeasured(data, "lab") == (table["day"] == 2)).all()
     assert not unmeasured(data, "age").any() and not unmeasured(data, "score").any()
-    rows, excused = measured(data)
-    assert (rows == (table["day"] != 2)).all() and list(excused) == ["weekly"]
+    assert (best_measured(data) == (table["day"] != 2)).all()
+    assert seldom_measured(data) == ["weekly"]
 
 
 @pytest.mark.parametrize("by", ["chance", "previous action"])
@@ -40,3 +40,13 @@ def test_a_rarely_measured_column_affects_only_its_own_verdict():
     found = cb.context_test(cb.CPR(), replace(data, frame=data.frame.assign(x1=rare)), splits=2)
     assert list(found.index[found["verdict"] == "supported"]) == ["intercept", "x3"]
     assert found["tested"].to_dict() == {"intercept": True, "x1": False, "x2": True, "x3": True}
+
+
+def test_columns_with_gaps_cost_another_column_none_of_its_steps():
+    data = trust.cohort("habit", 1500, flips=True)
+    rng, rows = np.random.default_rng(0), len(data.frame)
+    labs = {name: np.where(rng.random(rows) < 0.55, rng.normal(size=rows), np.nan) for name in "ab"}
+    wider = replace(data, frame=data.frame.assign(**labs), features=(*data.features, *labs))
+    alone, beside = (cb.context_test(cb.CPR(), d, splits=2)["p_value"]["x3"] for d in (data, wider))
+    # On the 30% of the steps that have both, it would keep about 30% of its evidence.
+    assert np.log(beside) / np.log(alone) > 0.7

@@ -11,6 +11,7 @@ import pyreadstat
 import pytest
 
 from cprbook.cli import main
+from cprbook.policies import counts
 from cprbook.publishing.reports.intake import take_in
 
 RATINGS = ["confusions", "--maker", "rater", "--item", "item", "--decision", "label"]
@@ -329,3 +330,17 @@ def test_words_for_nothing_are_asked_about_where_they_may_be_values(check):
     assert "write 0" in check(csv(stays(urea=["None", 2, 4, 6])), STAYS, *UREA, status=2)
     table = csv(ratings(labels=("yes", "no", "N/A"), truth=["yes", "N/A", "", "no"]))
     assert "--labels N/A,no,yes" in check(table, RATINGS, "--truth", "truth", status=2)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("Yes", "no"), ("TRUE", "FALSE")])
+def test_the_previous_action_is_read_like_the_action(tmp_path, yes, no):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": np.arange(60).repeat(3), "day": [0, 1, 2] * 60})
+    table["treat"], table["pulse"] = rng.choice([yes, no], 180), rng.normal(80, 10, 180).round()
+    table["Before"] = np.where(table["day"] > 0, "", np.where(table["id"] < 20, yes.lower(), no))
+    table.to_csv(tmp_path / "stays.csv", index=False)
+    roles = {"id": "id", "time": "day", "action": "treat", "previous": "before"}
+    intake = take_in("policy", tmp_path / "stays.csv", roles | {"features": ["pulse"]}, {})
+    stages = counts.stages(intake.data)[intake.data.steps == 0]
+    assert stages.tolist() == ["continuing"] * 20 + ["starting"] * 40
+    assert "'before' gives the action before each first step" in str(intake)

@@ -63,7 +63,8 @@ class Audit:
         # Decisions that were never checked have a stricter rule of their own, in `_refusal`.
         self._passed_over = {on: fairness.passed_over(log, on) for on in unfair if on != "decision"}
         self.refusal_ = _refusal(log, self._passed_over)
-        self._examples = np.bincount(log.truth[log.truth >= 0], minlength=len(log.labels))
+        self._say = np.ones(len(log.items))
+        self._examples = self._count_examples()
         self._rare = (self._examples < _FEWEST_OF_A_KIND) & ~self._checked.all()
 
         self._truths, chances = log.truth[None], np.full((len(log.items), len(log.labels)), np.nan)
@@ -74,7 +75,10 @@ class Audit:
             suspected = suspicion.tested(log, chances, unfair)
             self.fairness_ = pd.concat([self.fairness_, suspected])
             if suspected["unfair"].any():
-                self._weights = None
+                self._weights, self._say = None, suspicion.say(log, chances)
+                self._fit = completion.Regression(design, self._fit.items, say=self._say)
+                self._truths, chances = completion.completed(self._fit, rng)
+                self._examples = self._count_examples()
         known = log.truth >= 0
         chances[known] = np.eye(len(log.labels))[log.truth[known]]
         self.label_proba_ = pd.DataFrame(chances, log.items, log.labels)
@@ -172,6 +176,12 @@ class Audit:
         known, total = int((self.log.truth >= 0).sum()), len(self.log.items)
         return None if self.refusal_ else round(4 / (1 / known + 3 / total)) - known
 
+    def _count_examples(self) -> Array:
+        """How many checked items of each truth the regression learns from, by their say."""
+        truth, known = self.log.truth, self.log.truth >= 0
+        counts = np.bincount(truth[known], self._say[known], len(self.log.labels))
+        return counts.round().astype(int)
+
     def _troubles(self) -> list[str]:
         found = [self.refusal_] if self.refusal_ else []
         if unfair := list(self.fairness_.index[self.fairness_["unfair"]]):
@@ -203,7 +213,8 @@ class Audit:
             cluster = pd.factorize(cluster[items])[0]
             fold = rng.permutation(cluster.max() + 1)[cluster] % _FOLDS
             for number in np.unique(fold) if fold.any() else ():
-                draws = completion.Regression(design, items[fold != number], self._fit).draws(rng)
+                others = items[fold != number]
+                draws = completion.Regression(design, others, self._fit, self._say).draws(rng)
                 for part, chance in completion.chances(design, draws, items[fold == number]):
                     chances[part] = chance.mean(axis=2)
         return 1 - chances[log.item, log.decision], log.decision != log.truth[log.item]

@@ -29,10 +29,14 @@ class Regression:
     """The posterior of the coefficients, given the truths of `items`.
 
     It learns each block's variance and the `weight` of an item, unless it is `like` another.
+    With `say`, (all items,), an item counts for only that share of the weight.
     """
 
-    def __init__(self, design: Design, items: Array, like: Regression | None = None) -> None:
+    def __init__(
+        self, design: Design, items: Array, like: Regression | None = None, say: Array | None = None
+    ) -> None:
         self.design, self.items, self.rows = design, items, design.rows(items)
+        self.say = np.ones(len(items), np.float32) if say is None else say[items].astype(np.float32)
         self.taken = np.eye(design.size, dtype=np.float32)[design.log.truth[items]][..., None]
         self.mode: Array = like.mode if like else np.zeros(len(design.block))
         self.variance: Array = like.variance if like else design.guess**2
@@ -82,8 +86,10 @@ class Regression:
     def _loss(self, at: Array) -> tuple[Array, Array]:
         """Minus the log-posterior of each column of `at`, and its slope."""
         logs, prior = self._logs(at), self._precision()[:, None] * at
-        fit = logs[np.arange(len(logs)), self.design.log.truth[self.items]].sum(0, dtype=float)
-        slope = self.rows.T @ (np.exp(logs) - self.taken).reshape(-1, at.shape[1])
+        of_truths = logs[np.arange(len(logs)), self.design.log.truth[self.items]]
+        fit = (self.say[:, None] * of_truths).sum(0, dtype=float)
+        surprise = self.say[:, None, None] * (np.exp(logs) - self.taken)
+        slope = self.rows.T @ surprise.reshape(-1, at.shape[1])
         return (prior * at).sum(axis=0) / 2 - self.weight * fit, prior + self.weight * slope
 
     def _climb(self) -> Array:
@@ -109,7 +115,7 @@ class Regression:
             rows = self.rows[start * size : (start + step) * size].toarray()
             by_item = rows.reshape(len(own), size, -1)
             by_item -= own.swapaxes(1, 2) @ by_item
-            by_item *= np.sqrt(own)
+            by_item *= np.sqrt(own * self.say[start : start + step, None, None])
             total += rows.T @ rows
         return self.weight * total
 

@@ -140,6 +140,11 @@ def objections(draws: State, kept: Array, diagnostics: pd.DataFrame) -> list[str
     return [" ".join([subject, *reasons]) for subject, reasons in found.items() if reasons]
 
 
+def rates_settled(objections: list[str]) -> bool:
+    """Whether none of the `objections` is to the makers' error rates."""
+    return not any(each.startswith(RATES) for each in objections)
+
+
 def _unsettled(diagnostics: pd.DataFrame, n_chains: int) -> list[str]:
     if len(diagnostics) and (worst := diagnostics.iloc[0]).r_hat > _R_HAT_LIMIT:
         subject = "The chains disagree" if n_chains > 1 else "The two halves of the chain disagree"

@@ -2,7 +2,7 @@
 
 Shapes use J makers, I items, D decisions, K labels, T periods, L1 maker clusters and L2 item
 clusters. L is the cluster count of either side. P is the number of prevalences that an item cluster
-has: 1 in the paper, and T with `prevalence_by_period`.
+has: T, or 1 in the paper.
 """
 
 from dataclasses import asdict, dataclass

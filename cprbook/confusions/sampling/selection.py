@@ -1,12 +1,27 @@
 """Choosing the numbers of clusters by BIC."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from cprbook.confusions.sampling import chains
 from cprbook.confusions.sampling.model import Problem
+from cprbook.parallel import parallel_map
 
 MOST_CLUSTERS = 8
+_SHORT, _LONG = 50, 500  # sweeps
+Counts = tuple[int, int]
+
+
+class Candidate(NamedTuple):
+    """How one pair of counts fared. The likelihood is the highest that its chain visited."""
+
+    log_likelihood: float
+    parameters: int
+    bic: float
+    sweeps: int
 
 
 def bic_charge(problem: Problem, n_clusters: tuple[int, int]) -> tuple[int, float]:
@@ -33,35 +48,71 @@ def bic_charge(problem: Problem, n_clusters: tuple[int, int]) -> tuple[int, floa
 
 
 def search_counts(
-    problem: Problem, given: tuple[int | None, int | None], most_pairs: int, seed: int
+    problem: Problem,
+    given: tuple[int | None, int | None],
+    most_pairs: int,
+    seed: int,
+    patient: bool = True,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
-    """BIC of short chains, best first. Each count that is not given rises until BIC fails twice.
+    """The BIC of each pair of counts that was tried, best first.
 
-    The likelihood has d and z summed out, and is the highest that the chain visits. The product
-    of the counts stays within `most_pairs`: there, one side can rise only as the other falls.
+    Each count that is not given rises until the BIC of a short chain fails twice. Such a chain may
+    not yet have found a use for its last cluster. So a `patient` search gives the winner and its
+    neighbours ten times the sweeps, and moves on until the winner beats them all.
+
+    The likelihood has d and z summed out. The product of the counts stays within `most_pairs`:
+    there, one side can rise only as the other falls.
     """
-    rows: dict[tuple[int, int], tuple[float, int, float]] = {}
+    limits = [min(MOST_CLUSTERS, len(side.pattern)) for side in (problem.makers, problem.items)]
+    free = [side for side in (1, 0) if given[side] is None]
+    tried: dict[Counts, Candidate] = {}
 
-    def bic(counts: tuple[int, int]) -> float:
-        if counts not in rows:
-            chain = chains.run_chain(problem, counts, 20, 30, [seed, *counts])
-            best, (size, charge) = chain.log_likelihood.max(), bic_charge(problem, counts)
-            rows[counts] = best, size, charge - 2 * best
-        return rows[counts][2]
+    def bic(counts: Counts) -> float:
+        if counts not in tried:
+            tried[counts] = _try(problem, seed, _SHORT, counts)
+        return tried[counts].bic
 
     best, previous = (given[0] or 1, given[1] or 1), None
-    limits = len(problem.makers.pattern), len(problem.items.pattern)
     while best != previous:
         previous = best
-        for side in (side for side in (1, 0) if given[side] is None):
+        for side in free:
             other = 1 - side
-            most = min(MOST_CLUSTERS, limits[side], most_pairs // (given[other] or 1))
+            most = min(limits[side], most_pairs // (given[other] or 1))
             for count in range(max(1, best[side] - 1), most + 1):
                 if count > best[side] + 2:
                     break
                 other_count = min(best[other], most_pairs // count)
                 candidate = (other_count, count) if side else (count, other_count)
                 best = min(best, candidate, key=bic)
-    columns = ["maker_clusters", "item_clusters", "log_likelihood", "parameters", "bic"]
-    table = pd.DataFrame([(*counts, *row) for counts, row in rows.items()], columns=columns)
+
+    sweeps = min(_LONG, chains.sweeps_allowed(problem, best) // 4) if patient else 0
+    while sweeps > _SHORT:
+        close = [c for c in (best, *_neighbours(best, free, limits)) if np.prod(c) <= most_pairs]
+        waiting = [c for c in close if c not in tried or tried[c].sweeps < sweeps]
+        if not waiting:
+            break
+        run = partial(_try, problem, seed, sweeps)
+        tried.update(zip(waiting, parallel_map(run, waiting, n_jobs, "Clusters"), strict=True))
+        best = min(tried, key=bic)
+
+    columns = ["maker_clusters", "item_clusters", *Candidate._fields]
+    table = pd.DataFrame([(*counts, *row) for counts, row in tried.items()], columns=columns)
     return table.sort_values("bic", ignore_index=True)
+
+
+def _neighbours(counts: Counts, sides: list[int], limits: list[int]) -> list[Counts]:
+    """The counts with one cluster more or fewer on one of `sides`."""
+    found = []
+    for side in sides:
+        for count in (counts[side] - 1, counts[side] + 1):
+            if 1 <= count <= limits[side]:
+                found.append((counts[0], count) if side else (count, counts[1]))
+    return found
+
+
+def _try(problem: Problem, seed: int, sweeps: int, counts: Counts) -> Candidate:
+    # Each chain keeps as many draws, so that a longer one has no more chances of a lucky peak.
+    chain = chains.run_chain(problem, counts, sweeps - 30, 30, [seed, *counts])
+    best, (size, charge) = chain.draws.log_likelihood.max(), bic_charge(problem, counts)
+    return Candidate(best, size, charge - 2 * best, sweeps)

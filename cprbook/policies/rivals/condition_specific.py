@@ -47,12 +47,14 @@ class ConditionSpecific(LinearPolicy):
 
     def _rows(self, data: Trajectories) -> dict[str, np.ndarray]:
         categories = dict.fromkeys(t.column for t in self.scaler_.terms if t.category is not None)
-        before = pd.Series("", data.frame.index)
-        for column in (data.action, *categories):
-            before += f", previous {column} = " + data.frame[column].map(_text).astype(str).shift(
-                fill_value=""
-            )
-        names = "step " + pd.Series(data.steps).astype(str) + before.where(data.steps > 0, "")
+        codes = self.previous_codes(data)
+        actions = np.array([*map(_text, self.actions_), "nan"])[codes]
+        names = "step " + pd.Series(data.steps).astype(str)
+        after = f", previous {data.action} = " + pd.Series(actions)
+        names += after.where((data.steps > 0) | (codes >= 0), "")
+        for column in categories:
+            before = data.frame[column].map(_text).astype(str).shift(fill_value="")
+            names += (f", previous {column} = " + before).where(data.steps > 0, "")
         return {str(name): np.asarray(rows) for name, rows in names.groupby(names).indices.items()}
 
 

@@ -51,7 +51,7 @@ class BeliefNetwork(Network):
         """The beliefs, (N, T, S), and the log-probability of each observation, (N, T)."""
         signs, first = batch.previous[..., :-1], batch.previous[..., -1] > 0
         taken = torch.where(signs.amax(-1) > 0, signs.argmax(-1) + 1, 0)
-        taken = torch.where(first, len(self.transition) - 1, taken)
+        taken = torch.where(first & (signs == 0).all(-1), len(self.transition) - 1, taken)
         x, emission = batch.features[:, :, None], self.emission[taken]
         gaps = (x - emission)[..., self.numeric] * (-self.log_spread).exp()
         log_emission = -(gaps**2 / 2 + self.log_spread + math.log(2 * math.pi) / 2).sum(-1)

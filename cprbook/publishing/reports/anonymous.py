@@ -182,4 +182,7 @@ def _common_actions(data: Trajectories, notes: list[str]) -> Trajectories:
         )
     notes.append(f"Actions that fewer than {FEWEST_ALIKE} patients get count as unknown.")
     common = pd.Categorical(taken.astype(object).mask(taken.isin(rare)), actions, ordered=True)
-    return replace(data, frame=data.frame.assign(**{data.action: common}), actions=actions)
+    frame = data.frame.assign(**{data.action: common})
+    if data.previous:
+        frame[data.previous] = frame[data.previous].where(frame[data.previous].isin(actions))
+    return replace(data, frame=frame, actions=actions)

@@ -36,8 +36,10 @@ def _cohort(data: Trajectories, compare: str | None, exact: bool) -> list[str]:
             f"There is no action in {how_many(unknown)} rows. They serve as history and are not "
             "scored."
         )
-    lines += _columns(data.frame[list(data.features)], "Feature", "filled from the training data")
-    lines += _columns(data.first_rows[list(data.static)], "Context", "filled likewise")
+    if data.previous:
+        lines.append(f"{data.previous!r} gives the action before each first step.")
+    lines += _columns(data.frame[list(data.features)], "Feature", "marked as not measured")
+    lines += _columns(data.first_rows[list(data.static)], "Context", "marked as not measured")
     if compare:
         lines.append(f"There are {site_labels(data, compare).nunique():,} sites.")
     return lines

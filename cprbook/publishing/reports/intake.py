@@ -22,7 +22,9 @@ from cprbook.tables.options import Reading, how_many
 from cprbook.tables.ordering import ordered_labels
 from cprbook.tables.read import read_by_row
 
-_SINGLE = ("id", "time", "action", "group", "compare", "maker", "item", "decision", "truth")
+_SINGLE = (
+    "id", "time", "action", "previous", "group", "compare", "maker", "item", "decision", "truth",
+)  # fmt: skip
 _LISTS = ("features", "static", "maker_features", "item_features")
 
 
@@ -104,7 +106,9 @@ def split_names(options: list[str] | None) -> list[str]:
 def _treatments(kind: str, given: Mapping[str, str], ordered_by_user: bool) -> dict[str, str]:
     """How the reader is to treat each given column. A policy needs only the order of its times."""
     time = "id" if ordered_by_user else "order" if kind == "policy" else "time"
-    special = {"time": time, "action": "choice", "decision": "choice", "truth": "truth"}
+    special = {"time": time, "action": "choice", "decision": "choice"}
+    # Both are spelt like the choices, and may be empty.
+    special |= {"truth": "truth", "previous": "truth"}
     return {name: special.get(role, "id") for role, name in given.items()}
 
 

@@ -67,7 +67,7 @@ def without_static_rows(
     if not apart.any() or apart.all():
         return table
     refuse_missing(table, [id])
-    fixed = {*static, given.get("group"), given.get("compare")}
+    fixed = {*static, *map(given.get, ("group", "compare", "previous"))}
     filled = [name for name in table.columns if name != id and table[name][apart].notna().any()]
     if not all(name in fixed or table[name][~apart].isna().all() for name in filled):
         return table
