@@ -22,7 +22,9 @@ def visits():
     table = pd.DataFrame(
         {"id": [1, 1, 2], "step": [0, 1, 0], "action": [1, 0, 1], "x": [0.5, -1, 0]}
     )
-    return cb.Trajectories.from_frame(table, id="id", time="step", action="action", features=["x"])
+    roles = {"id": "id", "time": "step", "action": "action", "features": ["x"]}
+    # Models from before version 5 were not told the previous action, and ignore it.
+    return cb.Trajectories.from_frame(table.assign(before=1), **roles, previous="before")
 
 
 def ratings():

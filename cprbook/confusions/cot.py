@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import warnings
 from dataclasses import asdict, dataclass, field, fields
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,19 +12,18 @@ import numpy as np
 import pandas as pd
 
 from cprbook import model_file
-from cprbook.confusions import encoding, eras, misfit, results
+from cprbook.confusions import encoding, eras, misfit, results, settling
 from cprbook.confusions._coding import check_cells
 from cprbook.confusions.base import MakerModel, require_fittable
 from cprbook.confusions.decisions import Decisions
 from cprbook.confusions.posterior import Posterior
-from cprbook.confusions.sampling import agreement, chains, selection
+from cprbook.confusions.sampling import agreement, selection
 from cprbook.confusions.sampling.model import Array, Priors, Problem, make_table
 from cprbook.errors import InputError
 from cprbook.limits import MAX_CELLS, check_limit
-from cprbook.parallel import parallel_map
 
 MAX_CLUSTERS = 50
-_BIC_ITEMS, _DRAWS = 300_000, 250
+_BIC_ITEMS = 300_000
 _MOST_NUMBERS = MAX_CELLS // 2  # in the draws of all the chains
 
 
@@ -112,7 +110,9 @@ class CoT(MakerModel):
         schemes = tuple(map(encoding.learn_scheme, (log.maker_features, log.item_features)))
         counts = self._counts(log, schemes)
         problem, candidates = self._problem(log, schemes)
-        doubts = self._sample(log, problem, counts, schemes)
+        plan = settling.Plan(self.chains, self.warmup, self.draws, self.seed, self.n_jobs)
+        sampled = settling.sample(log, problem, counts, schemes, plan)
+        self.posterior_, self.diagnostics_, doubts, self.sweeps_ = sampled
 
         post, gaps = self.posterior_, self.posterior_.gaps()
         self.item_clusters_, label_proba = post.about_items()
@@ -134,33 +134,8 @@ class CoT(MakerModel):
             warnings.warn(message, stacklevel=2)
         return self
 
-    def _sample(
-        self, log: Decisions, problem: Problem, counts: tuple[int, int], schemes: Any
-    ) -> list[str]:
-        """Run the chains until they settle or may go no further. Returns the doubts that remain."""
-        sampled = eras.in_eras(problem)
-        anchored = np.isin(np.arange(len(log.labels)), sampled.table.truth)
-        n_draws, every = self.draws or _DRAWS, 1
-        allowed = 0 if self.draws else chains.sweeps_allowed(sampled, counts)
-        start = partial(chains.run_chain, sampled, counts, self.warmup, n_draws)
-        seeds = np.random.SeedSequence(self.seed).spawn(self.chains)
-        running = parallel_map(start, seeds, self.n_jobs, "Chains")
-        self.sweeps_ = self.warmup + n_draws
-        while True:
-            draws, kept = agreement.combine([chain.draws for chain in running], anchored)
-            self.posterior_ = post = Posterior.of(log, problem, draws, schemes)
-            self.diagnostics_ = agreement.diagnose(draws, int(kept.sum()), post.on_all_items())
-            doubts = agreement.objections(draws, kept, self.diagnostics_)
-            every *= 2
-            settled = agreement.rates_settled(doubts) or post.gaps().truths.all()
-            if settled or self.sweeps_ + every * n_draws > allowed:
-                return doubts
-            self.sweeps_ += every * n_draws
-            go_on = partial(chains.lengthen, sampled, every)
-            running = parallel_map(go_on, running, self.n_jobs, f"Chains, to sweep {self.sweeps_}")
-
     @property
-    def eras_(self) -> pd.Series[int]:
+    def eras_(self) -> pd.Series[Any]:
         return pd.Series(self.posterior_.era, self.posterior_.periods, name="era")
 
     def predict_proba(self, log: Decisions) -> pd.DataFrame:
@@ -287,7 +262,7 @@ class CoT(MakerModel):
 
     def _most_pairs(self, log: Decisions) -> int:
         """How many pairs of a maker cluster and an item cluster the draws have room for."""
-        draws = self.chains * (self.draws or _DRAWS)
+        draws = self.chains * (self.draws or settling.DRAWS)
         for_a_pair = draws * len(log.periods) * len(log.labels) ** 2
         for_makers = draws * (len(log.makers) // 8)  # A maker's cluster takes one byte.
         fewest_pairs = (self.maker_clusters or 1) * (self.item_clusters or 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ def cohorts(
     if data in LAWS:
         taken = inspect.signature(getattr(simulators, data)).parameters
         return recovery.cohorts(data, seed, **sizes, **{k: more[k] for k in more if k in taken})
+    read: Callable[[pd.DataFrame], Trajectories]
     if data == "blood-gas":
         table, read = datasets.blood_gas(), clinical.blood_gases
     else:

@@ -24,7 +24,7 @@ from cprbook.publishing.recorded import to_rows, to_table
 from cprbook.studies.repeats import sampling
 
 EPOCHS, SWEEPS, CLUSTERS, ITEMS = 3, 10, 2, 3000
-_recorded, _run_chain = Chapter.recorded, chains.run_chain
+_recorded, _begin = Chapter.recorded, chains.begin
 
 
 def start():
@@ -51,7 +51,7 @@ def covering(seen, grid):
 
 
 def _short_chain(problem, clusters, warmup, draws, seed):
-    return _run_chain(problem, clusters, min(warmup, SWEEPS // 2), min(draws, SWEEPS), seed)
+    return _begin(problem, clusters, min(warmup, SWEEPS // 2), min(draws, SWEEPS), seed)
 
 
 def few_epochs():
@@ -70,7 +70,7 @@ def _small(stack):
         sizes = {"makers": 12, "items": ITEMS}
         sizes["decisions"] = ITEMS * design["decisions"] // design["items"]
         stack.enter_context(patch.dict(design, sizes))
-    stack.enter_context(patch.object(chains, "run_chain", _short_chain))
+    stack.enter_context(patch.object(chains, "begin", _short_chain))
     stack.enter_context(patch.object(chains, "MOST_SWEEPS", 0))
     stack.enter_context(patch.object(selection, "MOST_CLUSTERS", CLUSTERS))
     # Chapters on CoT never load torch, and should not wait for it here.

@@ -48,9 +48,9 @@ def test_an_unsettled_fit_goes_on_up_to_the_cap(log, monkeypatch, rounds, sweeps
 
 def test_a_lengthened_chain_is_the_same_chain(log):
     problem, _ = cb.CoT()._problem(log, (({}, {}), ({}, {})))
-    longer = chains.lengthen(problem, 2, chains.run_chain(problem, (2, 1), 5, 10, 0))
+    longer = chains.lengthen(problem, 2, chains.begin(problem, (2, 1), 5, 10, 0))
     whole = chains.run_chain(problem, (2, 1), 15, 20, 0)
-    assert (longer.draws.confusions == whole.draws.confusions[1::2]).all()
+    assert (longer.draws.confusions == whole.confusions[1::2]).all()
 
 
 def test_the_fit_does_not_depend_on_the_processes(monkeypatch):

@@ -36,7 +36,7 @@ def test_each_further_action_adds_at_most_one_input_to_a_regression():
     assert widest(20) <= widest(2) + 18
 
 
-def test_a_regression_holds_the_measured_steps_of_its_two_actions():
+def test_a_regression_holds_the_steps_of_its_two_actions():
     table = several_actions(5).frame
     table.loc[::7, "x1"] = np.nan
     table["action"] = table["action"].where(table.index % 11 > 0)
@@ -44,11 +44,13 @@ def test_a_regression_holds_the_measured_steps_of_its_two_actions():
         table, id="id", time="step", action="action", features=FEATURES, allow_missing_actions=True
     )
     found = regimes(data)
-    measured = found.held_out.frame.dropna(subset="x1")
+    frame = found.held_out.frame
     regressions = dict(found.by_action())
     assert list(regressions) == [1, 2, 3, 4]
-    for action, (regression, _) in regressions.items():
-        steps = measured[measured["action"].isin([0, action])]
+    for action, (regression, slopes) in regressions.items():
+        steps = frame[frame["action"].isin([0, action])]
+        of_x1 = regression.inputs[:, : len(slopes)][:, [term == 0 for term, _ in slopes]]
+        assert of_x1.any(axis=1).tolist() == steps["x1"].notna().tolist()
         assert regression.outcome.tolist() == (steps["action"] == action).tolist()
         by_patient = regression.patients.sum(axis=1)
         assert by_patient[by_patient > 0].tolist() == steps.groupby("id").size().tolist()

@@ -17,7 +17,7 @@ MODELS = {
     "tuned": cb.CPR.tuned(members=2, **SHORT),
     "global": cb.CPR(variant="global", **SHORT),
     "window": cb.CPR(encoder="window", **SHORT),
-    "rnn with flags": cb.CPR(encoder="rnn", missing="flag", **SHORT),
+    "rnn without flags": cb.CPR(encoder="rnn", missing="fill", **SHORT),
 }
 
 
@@ -32,7 +32,8 @@ def cohort(kind):
         table["act"] = np.array(["none", "low", "high"])[table["act"] * rng.integers(1, 3, rows)]
         table["pulse"] = table["pulse"].mask(rng.random(rows) < 0.2)
         table["ward"] = rng.choice(["a", "b"], rows)
-        roles = {"features": ["fever", "pulse", "ward"], "static": ["age"]}
+        table["before"] = rng.choice(["none", "low", "high", ""], rows)
+        roles = {"features": ["fever", "pulse", "ward"], "static": ["age"], "previous": "before"}
     return cb.Trajectories.from_frame(table, id="id", time="day", action="act", **roles)
 
 

@@ -21,7 +21,8 @@ def test_early_stopping_restores_the_best_weights():
 
 def test_scaling_and_filling_come_from_the_training_data(table, build):
     train, validation = build(table).split((0.7, 0.3))
-    model = cb.CPR(max_epochs=1).fit(train, build(validation.frame.assign(fever=1000.0)))
+    model = cb.CPR(max_epochs=1, missing="fill")
+    model.fit(train, build(validation.frame.assign(fever=1000.0)))
     blank, filled = (build(table.assign(fever=v)) for v in (np.nan, train.frame["fever"].median()))
     np.testing.assert_allclose(model.predict_proba(blank), model.predict_proba(filled), atol=1e-5)
 

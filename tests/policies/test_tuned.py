@@ -39,7 +39,8 @@ def test_the_additive_head_finds_and_draws_a_u_shape():
 @pytest.mark.parametrize("name", ["CPR", *(name for name in ladder() if name != "Previous action")])
 def test_a_flag_tells_every_model_what_was_not_measured(name):
     data = cohort(lambda x: np.where(x.isna(), 2, -2), gaps=0.4)
-    assert auroc((ladder("flag") | {"CPR": cb.CPR(missing="flag")})[name], data) > 0.83
+    assert auroc((ladder() | {"CPR": cb.CPR()})[name], data) > 0.83
+    assert cb.CPR.paper().missing == cb.BlackBox.paper().missing == "fill"
 
 
 def test_members_are_the_mean_of_separate_fits(table, build):

@@ -24,11 +24,7 @@ def over_draws(function: Callable[..., Any], *states: State) -> State:
 
 
 class Chain(NamedTuple):
-    """The `draws` that a chain last kept, and all that it needs to go on.
-
-    Every array of the draws has a first axis S. Their `item_cluster` covers only evenly spaced
-    probe items.
-    """
+    """The `draws` that a chain last kept, and all that it needs to go on."""
 
     draws: State
     last: State
@@ -41,8 +37,19 @@ def run_chain(
     warmup: int,
     draws: int,
     seed: Any,
+) -> State:
+    """Start a chain, discard `warmup` sweeps, and keep the state after each of `draws` more.
+
+    Every array of the result has a first axis of draws. Its `item_cluster` covers only evenly
+    spaced probe items.
+    """
+    return begin(problem, n_clusters, warmup, draws, seed).draws
+
+
+def begin(
+    problem: Problem, n_clusters: tuple[int, int], warmup: int, draws: int, seed: Any
 ) -> Chain:
-    """Start a chain, discard `warmup` sweeps, and keep the state after each of `draws` more."""
+    """`run_chain`, for a chain that may later be lengthened."""
     # A worker gets read-only arrays, for which numba would compile everything a second time.
     problem, rng = _writable(problem), np.random.default_rng(seed)
     state = cold_start(problem, n_clusters, rng)

@@ -114,5 +114,5 @@ def _neighbours(counts: Counts, sides: list[int], limits: list[int]) -> list[Cou
 def _try(problem: Problem, seed: int, sweeps: int, counts: Counts) -> Candidate:
     # Each chain keeps as many draws, so that a longer one has no more chances of a lucky peak.
     chain = chains.run_chain(problem, counts, sweeps - 30, 30, [seed, *counts])
-    best, (size, charge) = chain.draws.log_likelihood.max(), bic_charge(problem, counts)
+    best, (size, charge) = chain.log_likelihood.max(), bic_charge(problem, counts)
     return Candidate(best, size, charge - 2 * best, sweeps)
