@@ -49,7 +49,7 @@ def test_a_worked_example():
             "stay": ["a", "a", "b", "b"],
             "window": [0, 1, 0, 1],
             "gas": [1, 0, 0, 1],
-            "previous_gas": [0, 1, 0, 0],
+            "previous_gas": [0, 1, 1, 0],
             "pressure": [70.0, 70.0, np.nan, np.nan],
             "temperature": [np.nan, 38.0, np.nan, np.nan],
             "pressure_measured": [1, 0, 0, 0],
