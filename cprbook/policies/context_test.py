@@ -19,6 +19,7 @@ from cprbook.policies.regression import Regression
 from cprbook.policies.trajectories import Trajectories
 
 HABIT_OR_TRAIT = "A habit and a lasting trait that was not recorded look alike."
+_UNTESTED = "It is constant, a reference category, a copy of others, or too rare to compare."
 _NO_ACTION, _ANOTHER_ACTION = -1, -2
 _NOTABLE = 0.05
 
@@ -101,7 +102,7 @@ def _verdict(
     if term in rare:
         return findings.CANNOT_SAY, "Too few steps have it measured, and gaps can pass for context."
     if not tested:
-        return findings.CANNOT_SAY, "It is constant, a reference category, or too rare to compare."
+        return findings.CANNOT_SAY, _UNTESTED
     verdict, reason = findings.from_p_values(raw, adjusted, level)
     if term == INTERCEPT and verdict != findings.CANNOT_SAY:
         reason = f"{reason} {HABIT_OR_TRAIT}"

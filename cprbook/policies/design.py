@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cprbook.policies import regression
+from cprbook.policies import regression, unestimable
 from cprbook.policies.conditions import Mask
 from cprbook.policies.cpr import CPR
 from cprbook.policies.features import Array
@@ -41,7 +41,6 @@ class Design:
 
     def __init__(self, models: Sequence[CPR], data: Trajectories) -> None:
         model = models[0]
-        self.terms = np.flatnonzero(model.scaler_.active).tolist()
         self.codes, self.groups = model.action_codes(data), data.groups
         self.usable = self.codes >= 0
         absent = gaps(data)
@@ -49,6 +48,7 @@ class Design:
         absent[seldom_measured(data)] = True
         self.fresh = ~absent[[term.column for term in model.scaler_.terms]].to_numpy()
         self.present = regression.present(model, data)
+        self.terms = _without_copies(model, self.present)
         self.expected = regression.forecast(model, data)
         self.recent = regression.recent_history(model, data)
         self.rules = [each.rules(data) for each in models]
@@ -127,6 +127,13 @@ class Design:
         history = np.asfortranarray(history)  # The layout fixes the order of the sums below.
         _, directions = np.linalg.eigh(np.cov(history.T))
         return np.asarray(history @ directions[:, -_MOST_ADJUSTERS:])
+
+
+def _without_copies(model: CPR, present: Array) -> list[int]:
+    """The terms that can have a slope. One that earlier ones determine, as °C does °F, has none."""
+    active = np.flatnonzero(model.scaler_.active).tolist()
+    copies = unestimable.twins(present[:, active], np.ones((len(present), 1)))
+    return [term for place, term in enumerate(active) if place not in copies]
 
 
 def _patterns(absent: Array) -> Array:

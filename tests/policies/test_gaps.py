@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import cprbook as cb
+from cprbook.policies.context_test import compare_regimes
 from cprbook.policies.gaps import best_measured, seldom_measured, unmeasured
+from cprbook.policies.regimes import find_regimes
 from cprbook.studies import trust
 
 
@@ -50,3 +52,12 @@ def test_columns_with_gaps_cost_another_column_none_of_its_steps():
     alone, beside = (cb.context_test(cb.CPR(), d, splits=2)["p_value"]["x3"] for d in (data, wider))
     # On the 30% of the steps that have both, it would keep about 30% of its evidence.
     assert np.log(beside) / np.log(alone) > 0.7
+
+
+def test_a_copy_of_a_column_takes_none_of_its_slope():
+    data = trust.cohort("habit", 1000, flips=True)
+    frame = data.frame.assign(copy=(32 + 1.8 * data.frame["x3"]).round(2))
+    found = find_regimes(cb.CPR(), replace(data, frame=frame, features=(*data.features, "copy")))
+    assert set(found.odds_ratios()["term"]) == {"x1", "x2", "x3"}
+    tested = compare_regimes(found)
+    assert tested["varies"]["x3"] and "a copy of others" in tested["reason"]["copy"]
