@@ -10,8 +10,9 @@ from scipy import stats
 
 from cprbook.confusions.cot import CoT
 from cprbook.confusions.decisions import Decisions
-from cprbook.confusions.misfit import CONTRADICTED, Check, against_truths
+from cprbook.confusions.misfit import Check, against_truths
 from cprbook.confusions.misfit import rates_beside_counts as rates_beside_counts
+from cprbook.confusions.sampling.agreement import DESCRIPTIONS, RATES
 from cprbook.confusions.sampling.model import Array
 from cprbook.fitted import require_built
 from cprbook.tables.options import how_many
@@ -30,8 +31,8 @@ def before_fit(log: Decisions) -> pd.DataFrame:
 def after_fit(fit: CoT, log: Decisions, seed: int = 0) -> pd.DataFrame:
     """Can this fit be believed? Laid out like `before_fit`. One failure makes it unreliable."""
     require_built(log, Decisions)
-    doubts = " ".join(each for each in fit.warnings_ if not each.startswith(CONTRADICTED))
-    sampled = "The chains agree." if fit.converged_ else doubts
+    doubts = [each for each in fit.warnings_ if each.startswith((RATES, DESCRIPTIONS))]
+    sampled = "The chains agree." if fit.converged_ else " ".join(doubts or fit.warnings_[:1])
     checks = [("the chains give one answer", fit.converged_, sampled)]
     return _table([*checks, *against_truths(fit, log, seed)])
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from cprbook import model_file
 from cprbook.confusions import encoding, eras, misfit, results, settling
-from cprbook.confusions._coding import check_cells
+from cprbook.confusions._coding import check_cells, some
 from cprbook.confusions.base import MakerModel, require_fittable
 from cprbook.confusions.decisions import Decisions
 from cprbook.confusions.posterior import Posterior
@@ -123,11 +123,18 @@ class CoT(MakerModel):
         self.identified_, self.converged_ = not gaps.reason, not (gaps.reason or doubts)
         self.rates_converged_ = self.identified_ and agreement.rates_settled(doubts)
         self.warnings_: list[str] = [gaps.reason] if gaps.reason else doubts
+        if self.identified_ and len(blind := post.periods[post.unanchored()]):
+            self.warnings_.append(
+                f"No truth is known in period {some(blind)}, which therefore gets no rates."
+            )
         if self.draws is None:
-            checks = misfit.against_truths(self, log, self.seed)
+            checks = misfit.against_truths(self, log)
             if failed := [detail for _, passed, detail in checks if not passed]:
                 post.trusted = False
-                self.warnings_.append(f"{misfit.CONTRADICTED} {failed[0]} Use `cprbook.audit`.")
+                self.warnings_.append(
+                    f"The known truths contradict the fit, so it gives no intervals. {failed[0]} "
+                    "Use `cprbook.audit`."
+                )
         matrices = gaps.blank_rows(post.draws.confusions)
         self.confusions_ = post.summary(matrices, **self._axes(log.periods))
         for message in self.warnings_:

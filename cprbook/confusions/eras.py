@@ -10,6 +10,8 @@ import numpy as np
 
 from cprbook.confusions.sampling.model import Array, Problem, Table
 
+_FEWEST_DUE = 5
+
 
 def anchoring(table: Table) -> Array:
     """Which items, (I,), can show an error: those with a known truth or with several decisions."""
@@ -24,12 +26,27 @@ def era_of_each_period(problem: Problem) -> Array:
     labels = np.where(table.truth[anchors] >= 0, table.truth[anchors], first_decision)
     rarer = len(labels) - np.bincount(labels, minlength=1).max()
     most = 1 + int(np.sqrt(rarer) / 2)
-    sizes = np.bincount(table.period, minlength=problem.n_periods)
     # With no anchor there are no error rates to bias.
-    if not problem.prevalence_by_period or not len(anchors) or np.count_nonzero(sizes) <= most:
+    if not problem.prevalence_by_period or not len(anchors):
         return np.arange(problem.n_periods)
-    middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
-    return np.unique((most * middles).astype(int).clip(max=most - 1), return_inverse=True)[1]
+    sizes = np.bincount(table.period, minlength=problem.n_periods)
+    skipped = _passed_over(table, sizes)
+    sizes[skipped] = 0
+    part = np.arange(problem.n_periods)
+    if np.count_nonzero(sizes) > most:
+        middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
+        part = (most * middles).astype(int).clip(max=most - 1)
+    # A run that the checking passed over is an era by itself, or it would borrow others' truths.
+    part[skipped] = -1
+    return np.append(0, np.diff(part) != 0).cumsum()
+
+
+def _passed_over(table: Table, sizes: Array) -> Array:
+    """The periods, (T,), in a run that has no anchor where a fair sample would have five."""
+    anchored = np.bincount(table.period[anchoring(table)[table.item]], minlength=len(sizes))
+    run, bare = (anchored > 0).cumsum(), anchored == 0
+    due = np.bincount(run, bare * sizes) * anchored.sum() / sizes.sum()
+    return np.asarray(bare & (due[run] >= _FEWEST_DUE))
 
 
 def in_eras(problem: Problem) -> Problem:

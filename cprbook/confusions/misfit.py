@@ -19,12 +19,11 @@ from cprbook.findings import p_text
 if TYPE_CHECKING:
     from cprbook.confusions.cot import CoT
 
-CONTRADICTED = "The known truths contradict the fit, so it gives no intervals."
 _ALARM, _FEWEST_SHOWN = 0.01, 10
 Check = tuple[str, bool, str]
 
 
-def against_truths(fit: CoT, log: Decisions, seed: int) -> list[Check]:
+def against_truths(fit: CoT, log: Decisions, seed: int = 0) -> list[Check]:
     """The name, the outcome and the detail of each check that the known truths allow."""
     if not (log.truth >= 0).any():
         return []
@@ -37,15 +36,17 @@ def rates_beside_counts(fit: CoT, log: Decisions) -> pd.DataFrame:
     Columns truth and decision; `mean`, `low` and `high` from the model; then `counted`,
     `counted_low`, `counted_high` and the number of `items` behind them. Intervals are 90%. Those
     of the counts allow for several decisions on one item. Counts are withheld, as NaN, if the
-    checked items are not a fair sample: `audit` weights them.
+    checked items are not a fair sample: `audit` weights them. Periods without rates are left out.
     """
     draws, labels = fit.posterior_.draws, fit.posterior_.labels
     unfair = fairness(log)["unfair"].any()
     log = log.recoded(labels, fit.posterior_.periods)
     cells = np.zeros(draws.confusions.shape[1:4])
     np.add.at(cells, _cells(fit, log), 1)
+    cells[:, :, fit.posterior_.unanchored()] = 0
     joint = np.einsum("cdt,sdtz,scdtzr->szr", cells, fit.posterior_.prevalence(), draws.confusions)
-    rates = fit.posterior_.gaps().blank_rows(joint / joint.sum(2, keepdims=True))
+    with np.errstate(invalid="ignore"):
+        rates = fit.posterior_.gaps().blank_rows(joint / joint.sum(2, keepdims=True))
     rows = []
     for truth, decision in np.ndindex(rates.shape[1:]):
         own = rates[:, truth, decision]

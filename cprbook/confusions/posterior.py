@@ -85,8 +85,11 @@ class Posterior:
         return identification.gaps(self.table, self.labels)
 
     def summary(self, draws: Array, **axes: Any) -> pd.DataFrame:
-        """`results.intervals`, but with no interval from a fit that cannot be trusted."""
+        """`results.intervals`, less `unanchored` periods, and less an untrusted fit's intervals."""
         table = results.intervals(draws, **axes)
+        if "period" in axes:
+            blind = table["period"].isin(self.periods[self.unanchored()])
+            table.loc[blind, ["mean", "low", "high"]] = np.nan
         return table if self.trusted else table.assign(low=np.nan, high=np.nan)
 
     def membership(self) -> Array:
@@ -104,6 +107,13 @@ class Posterior:
         """ρ in each period, whether or not the periods share it, (S, L2, T, K)."""
         shape = (*self.draws.prevalence.shape[:2], len(self.periods), len(self.labels))
         return np.broadcast_to(self.draws.prevalence.reshape(*shape[:2], -1, shape[3]), shape)
+
+    def unanchored(self) -> Array:
+        """Which periods, (T,), have decisions and a free prevalence, but nothing to anchor it."""
+        table, own_prevalence = self.table, self.draws.prevalence.ndim == 4
+        anchored = self.era[table.period[eras.anchoring(table)[table.item]]]
+        used = np.bincount(table.period, minlength=len(self.periods)) > 0
+        return np.asarray(own_prevalence & used & ~np.isin(self.era, anchored))
 
     def why_no_change(self, first: int, last: int) -> str | None:
         """Why a change in the makers between two periods cannot be told from one in the cases."""

@@ -19,6 +19,7 @@ MAX_CATEGORIES = 250
 MAX_ACTIONS = 20
 # Up to this many distinct values pass for categories, whatever they look like.
 _FEW = 20
+_BEYOND_CHANCE = 1e-6
 
 
 def check_roles(id: str, time: str, action: str, inputs: Sequence[str], group: str | None) -> None:
@@ -79,20 +80,28 @@ def constant_within(table: pd.DataFrame, id: str, name: str, role: str) -> pd.Se
 def checked_previous(table: pd.DataFrame, id: str, action: str, name: str) -> pd.Series[Any]:
     """The column of the actions before each trajectory. `table` is in order of id and time."""
     values, actions = blanks_as_missing(table[name]), table[action].astype(object)
-    opening = values[~table[id].duplicated().to_numpy()].dropna().astype(object)
-    if opening.empty:
+    first = ~table[id].duplicated().to_numpy()
+    opening = values[first].astype(object)
+    if opening.isna().all():
         raise InputError(
             f"Column {name!r} is empty in the first row of every {id!r}, which is where the "
             "previous action is read."
         )
-    if actions.nunique() > 1 and not opening.isin(actions.dropna().unique()).any():
+    # A few patients need not show every action. A model checks theirs against those that it knows.
+    strange = opening.notna() & ~opening.isin(actions.dropna().unique())
+    if strange.any() and actions.nunique() > 1 and first.sum() > _FEW:
         raise InputError(
-            f"Column {name!r} holds values such as {opening.iloc[0]!r}, and none is a value of "
-            f"{action!r}. Write the actions alike in both."
+            f"Column {name!r} holds {opening[strange].iloc[0]!r}, which is no value of {action!r} "
+            f"({name_rows(strange)}). Write the actions alike in both, or leave those cells empty."
         )
-    changes = (actions.groupby(table[id].to_numpy()).nunique() > 1).sum()
-    if changes > _FEW and (values.astype(object) == actions)[actions.notna()].all():
-        raise InputError(f"Column {name!r} is a copy of {action!r}, and not the action before it.")
+    both = opening.notna() & actions[first].notna()
+    if opening.nunique() > 1 and (opening == actions[first])[both].all():
+        repeats = (actions == actions.shift())[~first]
+        if (repeats.mean() if len(repeats) else 0.9) ** both.sum() < _BEYOND_CHANCE:
+            raise InputError(
+                f"Column {name!r} equals {action!r} in every first row, so it is a copy of that "
+                "action and not the one before it."
+            )
     return values
 
 

@@ -46,7 +46,8 @@ def context_test(
     A slope is compared on the steps at which its own feature was measured, with an adjustment for
     the other features' gaps. A number that exactly repeats the step before is taken to be carried
     forward, and so as not measured. A feature measured at under a quarter of the steps is not
-    tested. The intercept is tested on the steps with the fewest gaps.
+    tested. If over about eighteen features have gaps of their own, some steps with gaps are left
+    out. The intercept is tested on the steps with the fewest gaps.
 
     With more than two actions, each is set against the first, and one p-value covers a term's
     effects on all of them. The previous action is then one of those two, or any other.

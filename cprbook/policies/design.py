@@ -18,11 +18,11 @@ from cprbook.policies import regression, unestimable
 from cprbook.policies.conditions import Mask
 from cprbook.policies.cpr import CPR
 from cprbook.policies.features import Array
-from cprbook.policies.gaps import gaps, seldom_measured
+from cprbook.policies.gaps import gaps, patterns_of_gaps, seldom_measured
 from cprbook.policies.regression import Regression
 from cprbook.policies.trajectories import Trajectories
 
-_MOST_ADJUSTERS, _MOST_PATTERNS, _FEWEST_GAPS = 100, 8, 10
+_MOST_ADJUSTERS = 100
 Slope = tuple[int, int]
 
 
@@ -42,9 +42,9 @@ class Design:
     def __init__(self, models: Sequence[CPR], data: Trajectories) -> None:
         model = models[0]
         self.codes, self.groups = model.action_codes(data), data.groups
-        self.usable = self.codes >= 0
+        self.patterns, adjusted = patterns_of_gaps(data)
+        self.usable = adjusted & (self.codes >= 0)
         absent = gaps(data)
-        self.patterns = _patterns(absent.to_numpy(dtype=float))
         absent[seldom_measured(data)] = True
         self.fresh = ~absent[[term.column for term in model.scaler_.terms]].to_numpy()
         self.present = regression.present(model, data)
@@ -134,9 +134,3 @@ def _without_copies(model: CPR, present: Array) -> list[int]:
     active = np.flatnonzero(model.scaler_.active).tolist()
     copies = unestimable.twins(present[:, active], np.ones((len(present), 1)))
     return [term for place, term in enumerate(active) if place not in copies]
-
-
-def _patterns(absent: Array) -> Array:
-    """The main patterns in (rows, features) of gaps. Columns measured together make just one."""
-    counts, directions = np.linalg.eigh(absent.T @ absent)
-    return np.asarray(absent @ directions[:, counts >= _FEWEST_GAPS][:, -_MOST_PATTERNS:])

@@ -14,6 +14,7 @@ from cprbook.policies.trajectories import Trajectories
 _MANY_VALUES = 20  # Among so many, an exact repeat is more often carried than measured again.
 _A_TRAIT = 0.95  # A column that repeats at this share of the steps is a trait, such as age.
 _FEWEST_LEFT = 0.25
+_FEWEST_GAPS, _ROOM = 10, 400  # in a pattern; and a regression's columns for all the patterns
 
 
 def gaps(data: Trajectories) -> pd.DataFrame:
@@ -25,6 +26,25 @@ def seldom_measured(data: Trajectories) -> list[str]:
     """The features that are measured at under a quarter of the steps after the first."""
     fresh = 1 - gaps(data)[_later(data)].mean()
     return list(fresh.index[fresh < _FEWEST_LEFT])
+
+
+def patterns_of_gaps(data: Trajectories) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The patterns that a regression has room to adjust for, (rows, any), and the rows to use.
+
+    Columns that are measured together make one pattern. The gappiest come first, and a row is left
+    out if it has a gap in a column for which there was no room.
+    """
+    absent = gaps(data)
+    names = list(absent.mean().sort_values(ascending=False, kind="stable").index)
+    most = max(8, _ROOM // (len(names) + 4))
+    together = absent[names].to_numpy(dtype=float)
+    products = together.T @ together
+    for kept in range(len(names), 0, -1):
+        counts, directions = np.linalg.eigh(products[:kept, :kept])
+        if (counts >= _FEWEST_GAPS).sum() <= most:
+            break
+    patterns = together[:, :kept] @ directions[:, counts >= _FEWEST_GAPS]
+    return patterns, ~together[:, kept:].any(axis=1)
 
 
 def best_measured(data: Trajectories) -> NDArray[np.bool_]:

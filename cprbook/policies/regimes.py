@@ -20,6 +20,7 @@ from cprbook.policies.counts import FEWEST_PATIENTS as FEWEST_PATIENTS
 from cprbook.policies.cpr import CPR
 from cprbook.policies.design import ByRegime, Design, Slope
 from cprbook.policies.features import Array, expecting_new_categories
+from cprbook.policies.gaps import patterns_of_gaps
 from cprbook.policies.regression import Regression
 from cprbook.policies.trajectories import Trajectories
 
@@ -48,8 +49,8 @@ class Regimes:
 
     @cached_property
     def rows(self) -> Mask:
-        """The held-out rows that the regressions use: those with a known action."""
-        return self.model.action_codes(self.held_out) >= 0
+        """The held-out rows that the regressions use: a known action, and no unadjusted gap."""
+        return patterns_of_gaps(self.held_out)[1] & (self.model.action_codes(self.held_out) >= 0)
 
     def summary(self, data: Trajectories | None = None) -> pd.DataFrame:
         """Each regime's definition, and plain counts of the last action in it and outside it.

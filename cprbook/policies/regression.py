@@ -145,7 +145,8 @@ def score_test(scores: Sequence[Array]) -> float:
 
 def present(model: Policy, data: Trajectories) -> Array:
     """The standardised features, (rows, terms), with wild values held to 8 deviations."""
-    if (count := int(model.scaler_.active.sum())) > MOST_TERMS:
+    count = sum(term.scale > 0 and not term.flag for term in model.scaler_.terms)
+    if count > MOST_TERMS:
         raise InputError(
             f"The features make {count} terms, and at most {MOST_TERMS} can be tested. "
             "Merge rare categories, or name fewer features."

@@ -88,6 +88,8 @@ def test_no_change_is_stated_for_a_period_without_truths(log):
     truth[log.item[log.period == 2]] = -1
     fit = fitted(replace(log, truth=truth), True)
     assert fit.change(1, 2)["mean"].notna().all()
+    assert fit.error_rates()["mean"].isna().tolist() == [False, False, True]
+    assert "No truth is known in period 3, which therefore gets no rates." in fit.warnings_
     with pytest.warns(UserWarning, match="No truth is known in period 3"):
         assert fit.change()["mean"].isna().all()
 
@@ -99,3 +101,15 @@ def test_an_item_that_nobody_decided_bears_on_no_period(log):
     assert last.to_numpy() == pytest.approx(SHARES[0, 2], abs=0.03)
     known = later.truth >= 0
     assert (fit.label_proba_.to_numpy()[known, later.truth[known]] == 1).all()
+
+
+def test_periods_that_the_checking_passed_over_borrow_no_truths():
+    theta = np.tile([[0.85, 0.15], [0.15, 0.85]], (1, 1, 24, 1, 1))
+    shares = np.array([[[0.8, 0.2]] * 22 + [[0.3, 0.7]] * 2])
+    log = simulate(12, 9600, confusions=theta, prevalence=shares).log.reveal(0.06)
+    truth = log.truth.copy()
+    truth[log.item[log.period >= 22]] = -1
+    fit = fitted(replace(log, truth=truth), True)
+    assert fit.eras_[22] < fit.eras_[23] == fit.eras_[24]
+    with pytest.warns(UserWarning, match="No truth is known in period 24"):
+        assert fit.change()["mean"].isna().all()

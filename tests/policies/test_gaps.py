@@ -61,3 +61,19 @@ def test_a_copy_of_a_column_takes_none_of_its_slope():
     assert set(found.odds_ratios()["term"]) == {"x1", "x2", "x3"}
     tested = compare_regimes(found)
     assert tested["varies"]["x3"] and "a copy of others" in tested["reason"]["copy"]
+
+
+@pytest.mark.parametrize("others", [10, 24])
+def test_gaps_in_many_other_columns_leave_none_unadjusted(others):
+    """`twin` has no effect, but stands in for x1, which is measured less after no action."""
+    data, rng = trust.cohort("no context", 1500), np.random.default_rng(0)
+    rows, x1 = len(data.frame), data.frame["x1"]
+    lost = rng.random(rows) < np.where(data.earlier_actions() == 1, 0.02, 0.45)
+    labs = {
+        f"lab {n}": np.where(rng.random(rows) < 0.5, rng.normal(size=rows), np.nan)
+        for n in range(others)
+    }
+    frame = data.frame.assign(twin=x1 + 0.5 * rng.normal(size=rows), x1=x1.mask(lost), **labs)
+    wider = replace(data, frame=frame, features=("x1", "twin", *labs))
+    found = cb.context_test(cb.CPR(max_epochs=5), wider, splits=2)
+    assert found["p_value"]["twin"] > 0.01

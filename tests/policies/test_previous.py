@@ -107,8 +107,8 @@ def test_no_measurement_stands_in_for_it():
     ("column", "message"),
     [
         (lambda t: t["before"].where(t["step"] > 0), "empty in the first row"),
-        (lambda t: t["before"].map({0: "no", 1: "yes"}), "none is a value of 'act'"),
-        (lambda t: t["act"], "a copy of 'act'"),
+        (lambda t: t["before"].map({0: 0, 1: "yes"}), "'yes', which is no value of 'act'"),
+        (lambda t: t["act"].where(t["step"] == 0), "a copy of that action"),
     ],
 )
 def test_a_column_that_cannot_be_it_is_refused(column, message):
