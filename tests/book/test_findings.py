@@ -59,12 +59,15 @@ def recovery():
 
 
 def radiologists():
-    calls = table("confusion-evolution", "viper-draws").query("decision == 'recall'")
-    bic, one = (calls[calls["clusters"] == each] for each in ("chosen by BIC", "one item cluster"))
-    covered = bic["all truths"].between(bic["low"], bic["high"])
+    drawn = table("confusion-evolution", "viper-draws")
+    drawn["covered"] = drawn["all truths"].between(drawn["low"], drawn["high"])
+    runs = dict(iter(drawn.groupby(["clusters", "decision"])))
+    calls, misses = runs["chosen by BIC", "recall"], runs["chosen by BIC", "no recall"]
+    counts = len(calls), calls["low"].count(), calls["covered"].sum(), misses["covered"].sum()
     return [
-        f"{REVEALED:.0%}", f"{bic['mean'].mean():.2f}", f"{bic['all truths'].mean():.2f}",
-        str(covered.sum()), str(len(covered)), f"{one['mean'].mean():.2f}",
+        f"{REVEALED:.0%}", f"{calls['mean'].mean():.2f}", f"{calls['all truths'].mean():.2f}",
+        f"{REVEALED:.0%}", *map(str, counts),
+        f"{runs['one item cluster', 'recall']['mean'].mean():.2f}",
     ]  # fmt: skip
 
 
