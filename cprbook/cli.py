@@ -80,7 +80,7 @@ def list_chapters() -> None:
 
 @app.command()
 def run(
-    chapter: Annotated[str, typer.Argument(help="A name from `cprbook list`.")],
+    chapter: Annotated[str, typer.Argument(help="A chapter, or your own .ipynb or .md file.")],
     out: Annotated[Path, typer.Option(help="The folder for the notebooks and results.csv.")],
     profile: Profile = "standard",
     parameter: Annotated[list[str] | None, _parameter_option("NAME")] = None,
@@ -95,12 +95,12 @@ def run(
         bool, typer.Option("--overwrite", help="Replace other results in the folder.")
     ] = False,
 ) -> None:
-    """Run one chapter, or sweep it over a grid. Repeat the command to resume."""
+    """Run a chapter or notebook, or sweep it over a grid. Repeat the command to resume."""
     require_extra("book", *_NOTEBOOK_TOOLS)
-    from cprbook.publishing.sources import chapter_path, parse_parameter
+    from cprbook.publishing.sources import defaults, notebook_path, parse_parameter
     from cprbook.publishing.sweep import sweep
 
-    path = chapter_path(chapter)
+    path = notebook_path(chapter)
     fixed = {name: parse_parameter(path, name, text) for name, text in _pairs(parameter)}
     varied: dict[str, list[Any]] = {}
     for axis in grid or []:
@@ -112,13 +112,15 @@ def run(
         if name in fixed or name in varied:
             raise InputError(f"{name} is given twice. Set it once, with -p or with --grid.")
         varied[name] = [parse_parameter(path, name, text) for text in texts]
-    sweep(chapter, out, {"profile": profile, **fixed}, varied, scheduler, overwrite, typer.echo)
+    if profile != "standard" or "profile" in defaults(path):  # A reader's own may have none.
+        fixed = {"profile": profile} | fixed
+    sweep(chapter, out, fixed, varied, scheduler, overwrite, typer.echo)
 
 
 @app.command()
 def record(
     chapter: str,
-    profile: Profile = "standard",
+    profile: Annotated[str, typer.Option(help="Recordings are always full-scale.")] = "paper",
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep the tables that are already recorded.")
     ] = False,
@@ -127,7 +129,9 @@ def record(
     require_extra("book", *_NOTEBOOK_TOOLS)
     from cprbook.publishing.record import record
 
-    for path in record(chapter, profile, resume):
+    if profile != "paper":
+        raise InputError("The book records only the paper profile. Leave --profile out.")
+    for path in record(chapter, resume):
         typer.echo(path)
 
 

@@ -1,6 +1,7 @@
-"""What the models of both papers refuse: use before a fit, and a table that was not checked."""
+"""What the models of both papers share: their settings, and refusing to be used before a fit."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from inspect import signature
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from cprbook.errors import InputError
 
@@ -23,6 +24,16 @@ class Model:
 
     _takes: ClassVar[type]
     _result: ClassVar[str]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's settings by name, as `sklearn.base.clone` asks for them."""
+        return {name: getattr(self, name) for name in signature(type(self)).parameters}
+
+    def set_params(self, **changes: Any) -> Self:
+        """Change some settings, and forget any fit."""
+        changed = type(self)(**self.get_params() | changes)
+        self.__dict__ = vars(changed)
+        return self
 
     def _require_fitted(self) -> None:
         if self._result not in vars(self):

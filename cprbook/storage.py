@@ -5,7 +5,6 @@ from typing import Any
 
 from cprbook import model_file
 from cprbook.errors import InputError
-from cprbook.model_file import save as save  # released under this name
 
 
 def load(path: str | os.PathLike[str], **options: Any) -> Any:

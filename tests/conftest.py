@@ -21,10 +21,12 @@ from cprbook.datasets import download
 from cprbook.datasets.download import find, required
 from cprbook.publishing import sources
 from cprbook.publishing.build import build
+from cprbook.publishing.execute import python_path
 
 # Tests use open data that is already here, and reach no host but their own servers.
 os.environ["CPRBOOK_OFFLINE"] = "1"
 os.environ["CPRBOOK_PROGRESS"] = "0"
+os.environ["PYTHONPATH"] = python_path()  # as a kernel gets it, so that kernels can be forked
 gc.set_threshold(50_000)  # Python's default spends a fifth of each large import on collecting.
 # The tests run side by side, so each keeps to one core.
 for variable in ("CPRBOOK_JOBS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):

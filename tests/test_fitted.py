@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import cprbook as cb
 from cprbook.confusions import baselines, checks, verdicts
@@ -51,7 +52,7 @@ every_model = pytest.mark.parametrize(
 def methods(model):
     """The public methods that need a fit, each with its first argument's name if it needs one."""
     for name, function in inspect.getmembers(type(model), inspect.isfunction):
-        if name[0] != "_" and name not in ("fit", "clone"):
+        if name[0] != "_" and name not in ("fit", "clone", "get_params", "set_params"):
             given = list(inspect.signature(function).parameters.values())[1:]
             needed = (each.name for each in given if each.default is each.empty)
             yield getattr(model, name), next(needed, None)
@@ -116,3 +117,24 @@ def test_rules_and_action_codes_agree_with_the_labelled_results():
     assert [policy.actions_[code] for code in policy.action_codes(STAYS)] == taken.tolist()
     slopes = policy.rules(STAYS)[:, 0, 1:] * policy.scaler_.per_unit
     assert slopes == pytest.approx(policy.coefficients(STAYS).to_numpy()[:, 1:])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        cb.CPR.tuned(3, lasso=[0.1, 0.2]), cb.BlackBox.paper("rnn"), cb.CoT.paper(item_clusters=2),
+        cb.DawidSkene(0.5), baselines.HybridConfusion(3), baselines.PerPeriod(cb.DawidSkene(0.5)),
+    ],
+    ids=lambda model: type(model).__name__,
+)  # fmt: skip
+def test_scikit_learn_clones_the_settings_and_not_the_fit(model):
+    model.label_proba_ = model.actions_ = "fitted"
+    copy = clone(model)
+    assert type(copy) is type(model) and not hasattr(copy, "label_proba_")
+    assert repr(copy.get_params()) == repr(model.get_params()) != "{}"
+
+
+def test_settings_are_checked_when_they_are_set():
+    assert cb.CPR().set_params(lasso=0.5).lasso == 0.5
+    with pytest.raises(cb.InputError, match="lasso"):
+        cb.CPR().set_params(lasso=-1)

@@ -140,8 +140,3 @@ def error_rate(fit: CoT, log: Decisions) -> Finding:
             subject, statement, TENTATIVE, "It matches plain counts, but the chains disagree."
         )
     return Finding(subject, statement, SUPPORTED, "It matches plain counts on the known truths.")
-
-
-def findings(fit: CoT, log: Decisions) -> list[Finding]:
-    """The three findings above."""
-    return [error_rate(fit, log), makers_differ(log), change_over_time(log)]

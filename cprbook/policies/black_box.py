@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, cast
 
@@ -14,59 +14,73 @@ from torch import Tensor, nn
 from cprbook.errors import InputError
 from cprbook.policies.base import label_terms
 from cprbook.policies.batches import Batch, Sizes
-from cprbook.policies.encoders import CELLS, Recurrent, State
+from cprbook.policies.encoded import EncodedPolicy
+from cprbook.policies.encoders import Recurrent, context_size, penalty_of
 from cprbook.policies.heads import tangent
-from cprbook.policies.neural import PAPER_SETTINGS, NeuralPolicy
+from cprbook.policies.neural import PAPER_SETTINGS
 from cprbook.policies.training import Network
 from cprbook.policies.trajectories import Trajectories
 
+Context = Callable[[Tensor], Tensor]
+
 
 class _BlackBoxNetwork(Network):
-    def __init__(self, cell: str, sizes: Sizes, hidden_size: int) -> None:
+    def __init__(self, encoder: nn.Module, width: int, actions: int) -> None:
         super().__init__()
-        self.encoder = Recurrent(cell, sizes.features + sizes.actions, sizes.static, hidden_size)
-        self.readout = nn.Linear(hidden_size, sizes.actions - 1)
+        self.encoder, self.readout = encoder, nn.Linear(width, actions - 1)
 
     def forward(self, batch: Batch) -> Tensor:
         context = self.encoder(batch.beside_context(batch.features))
         return nn.functional.pad(self.readout(context), (1, 0))
 
+    def loss(self, batch: Batch) -> Tensor:
+        return super().loss(batch) + penalty_of(self.encoder)
+
     def slopes(self, batch: Batch, after: bool, probability: bool) -> Tensor:
         """The derivative of each step's output by that step's features, (N, T, A - 1, D)."""
         inputs = batch.beside_context(batch.features)
 
-        def output(state: State, step: Tensor) -> Tensor:
-            log_odds: Tensor = self.readout(self.encoder.advance(step, state)[0])
+        def output(context: Tensor) -> Tensor:
+            log_odds: Tensor = self.readout(context)
             if probability:
                 return nn.functional.pad(log_odds, (1, 0)).softmax(dim=-1)[..., 1:]
             return log_odds
 
-        before, rules = self.encoder.first_state(inputs), []
-        for step in inputs.split(1, dim=1):
-            _, advanced = self.encoder.advance(step, before)
-            rules.append(tangent(partial(output, advanced if after else before), step))
-            before = advanced
+        if isinstance(self.encoder, Recurrent):
+            contexts = _from_states(self.encoder, inputs, after)
+        else:
+            contexts = _from_the_start(self.encoder, inputs)
+        rules = [
+            tangent(lambda x: output(context(x)), step)  # noqa: B023
+            for context, step in zip(contexts, inputs.split(1, dim=1), strict=True)
+        ]
         return torch.cat(rules, dim=1)[..., 1 : 1 + batch.features.shape[-1]]
 
 
-@dataclass(eq=False, repr=False)
-class BlackBox(NeuralPolicy):
-    """A recurrent network from [x(t), a(t-1)] straight to the action's probability.
+def _from_states(encoder: Recurrent, inputs: Tensor, after: bool) -> Iterator[Context]:
+    """For each step, its context as a function of its own inputs, given the state before it."""
+    before = encoder.first_state(inputs)
+    for step in inputs.split(1, dim=1):
+        _, advanced = encoder.advance(step, before)
+        yield lambda x: encoder.advance(x, advanced if after else before)[0]  # noqa: B023
+        before = advanced
 
-    `encoder` is "rnn", "lstm" or "gru". It and `hidden_size` may be lists to choose from. The
-    other settings are those of `NeuralPolicy`.
+
+def _from_the_start(encoder: nn.Module, inputs: Tensor) -> Iterator[Context]:
+    """The same for an encoder with no state, which must read the earlier steps again."""
+    for step in range(inputs.shape[1]):
+        yield lambda x: encoder(torch.cat([inputs[:, :step], x], dim=1))[:, -1:]  # noqa: B023
+
+
+@dataclass(eq=False, repr=False)
+class BlackBox(EncodedPolicy):
+    """A network from [x(t), a(t-1)] and the steps before straight to the action's probability.
+
+    It takes the same `encoder`, `hidden_size`, `window` and `window_penalty` as `CPR`, so that any
+    encoder has a matched rival. The other settings are those of `NeuralPolicy`.
     """
 
-    encoder: str | Sequence[str] = "lstm"
-    _: KW_ONLY
-    hidden_size: int | Sequence[int] = 32
-
-    _searchable = ("encoder", "hidden_size", "weight_decay")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._require_choice("encoder", tuple(CELLS))
-        self._require_number("hidden_size", above=0, whole=True)
+    _searchable = ("encoder", "hidden_size", "window_penalty", "weight_decay")
 
     @classmethod
     def paper(cls, encoder: str = "lstm", **changes: Any) -> Self:
@@ -87,9 +101,14 @@ class BlackBox(NeuralPolicy):
         if state not in ("before", "after") or scale not in ("log-odds", "probability"):
             raise InputError("state is 'before' or 'after'; scale is 'log-odds' or 'probability'.")
         network = cast(_BlackBoxNetwork, self.network_)
+        if state == "after" and not isinstance(network.encoder, Recurrent):
+            raise InputError("Only the encoders rnn, lstm and gru have a state 'after' a step.")
         slopes = partial(network.slopes, after=state == "after", probability=scale == "probability")
         values = self._per_step(slopes, data) * self.scaler_.per_unit
         return label_terms(values, data, self.actions_, self.scaler_.names)
 
     def _network(self, sizes: Sizes) -> Network:
-        return _BlackBoxNetwork(cast(str, self.encoder), sizes, cast(int, self.hidden_size))
+        encoder, width = self._encoder(sizes), cast(int, self.hidden_size)
+        if not isinstance(self.encoder, str):
+            width = context_size(encoder, sum(sizes))
+        return _BlackBoxNetwork(encoder, width, sizes.actions)

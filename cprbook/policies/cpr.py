@@ -17,7 +17,8 @@ from cprbook.errors import InputError
 from cprbook.policies import inspection
 from cprbook.policies.base import LinearPolicy
 from cprbook.policies.batches import Sizes
-from cprbook.policies.encoders import CELLS, OwnModule, Recurrent, Window, own_module
+from cprbook.policies.encoded import EncodedPolicy, names_a_class
+from cprbook.policies.encoders import OwnModule, Window, own_module
 from cprbook.policies.fallback import SimpleRule, network_share
 from cprbook.policies.features import INTERCEPT, Array, Scaler, Term
 from cprbook.policies.heads import HEADS, check_head
@@ -33,13 +34,13 @@ _SEED_GAP = 1_000_003  # between members, so that neighbouring seeds share none
 
 
 @dataclass(eq=False, repr=False)
-class CPR(NeuralPolicy, LinearPolicy):
+class CPR(EncodedPolicy, LinearPolicy):
     """P(a(t) | history) = f(theta(t), x(t)), where theta(t) = g(the steps before t); section 3.2.
 
     Args:
         encoder: "lstm", "rnn", "gru" or "window"; "auto" to choose between "lstm" and "window"; or
-            your own module (see `encoders`), as an instance or a class `Encoder(input_size,
-            hidden_size)`.
+            your own module (see `encoders`), as an instance, as a class `Encoder(input_size,
+            hidden_size)`, or as the text "module:Class".
         head: "logistic", which is a softmax for three or more actions and may be called that;
             "additive", which gives each number a curve; "constant", in which context moves only the
             intercept; or your own (see `heads`). If yours is not linear, `coefficients` gives its
@@ -61,15 +62,11 @@ class CPR(NeuralPolicy, LinearPolicy):
     settings and the fitted attributes.
     """
 
-    encoder: str | Sequence[str] | OwnModule = "lstm"
     _: KW_ONLY
     head: str | OwnModule = "logistic"
     variant: str = "local"
     alpha: float = 0.8
-    hidden_size: int | Sequence[int] | None = None
     lasso: float | Sequence[float] = 1e-4
-    window: int = 6
-    window_penalty: float | Sequence[float] = (0.0005, 0.002, 0.008)
     members: int = 1
     fall_back: bool = False
 
@@ -77,17 +74,12 @@ class CPR(NeuralPolicy, LinearPolicy):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_choice("encoder", (*CELLS, "window", "auto"), or_own=True)
         self._require_choice("head", tuple(HEADS), or_own=True)
         self._require_choice("variant", ("local", "global"))
-        if self.hidden_size is not None:
-            self._require_number("hidden_size", above=0, whole=True)
-        self._require_number("window", above=0, whole=True)
         self._require_number("members", above=0, whole=True)
         self._require_choice("missing", ("fill", "flag"))
         self._require_number("alpha", above=0)
         self._require_number("lasso")
-        self._require_number("window_penalty")
         if self.alpha > 1:
             raise InputError(f"alpha is a share, so it must be at most 1, not {self.alpha}.")
         if self.variant == "global" and self.head not in ("logistic", "softmax"):
@@ -171,6 +163,8 @@ class CPR(NeuralPolicy, LinearPolicy):
 
     @classmethod
     def _restore(cls, state: dict[str, Any], device: str = "cpu", **own: OwnModule) -> Self:
+        if any(names_a_class(state[part].get("encoder")) for part in ("settings", "chosen")):
+            raise ValueError("it names code to import, which no saved model does")
         needed = [part for part, value in state["settings"].items() if value == _OWN]
         if set(needed) != set(own):
             wanted = "".join(f", {part}=Your{part.title()}" for part in needed)
@@ -233,33 +227,8 @@ class CPR(NeuralPolicy, LinearPolicy):
     def _learn_columns(self, train: Trajectories, curves: bool = False) -> None:
         super()._learn_columns(train, curves=self.head == "additive")
 
-    def _options(self, name: str) -> list[Any]:
-        options = super()._options(name)
-        if name == "encoder" and "auto" in options:
-            return list(dict.fromkeys(["lstm", "window", *(o for o in options if o != "auto")]))
-        return options
-
-    def _candidates(self) -> list[dict[str, Any]]:
-        candidates: list[dict[str, Any]] = []
-        for settings in super()._candidates():
-            window = settings["encoder"] == "window"
-            settings["hidden_size"] = settings["hidden_size"] or (16 if window else 32)
-            if not window:
-                del settings["window_penalty"]
-            if settings not in candidates:
-                candidates.append(settings)
-        return candidates
-
     def _network(self, sizes: Sizes) -> Network:
-        step_size, hidden_size = sizes.features + sizes.actions, cast(int, self.hidden_size)
-        encoder: torch.nn.Module
-        if self.encoder == "window":
-            penalty = cast(float, self.window_penalty)
-            encoder = Window(step_size, sizes.static, hidden_size, self.window, penalty)
-        elif isinstance(self.encoder, str):
-            encoder = Recurrent(self.encoder, step_size, sizes.static, hidden_size)
-        else:
-            encoder = own_module(cast(OwnModule, self.encoder), sum(sizes), hidden_size)
+        encoder = self._encoder(sizes)
         source = HEADS[self.head] if isinstance(self.head, str) else self.head
         head = check_head(own_module(source, sizes.features, sizes.actions), sizes)
         lasso = cast(float, self.lasso)

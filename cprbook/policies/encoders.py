@@ -94,6 +94,12 @@ class Window(nn.Module):
         return self.strength * self.lengths().sum()
 
 
+def penalty_of(encoder: nn.Module) -> Tensor | float:
+    """What the encoder adds to the training loss, which is 0 unless it has a method `penalty`."""
+    penalty = getattr(encoder, "penalty", None)
+    return penalty() if callable(penalty) else 0.0
+
+
 def own_module(source: OwnModule, *sizes: int) -> nn.Module:
     """A copy of the user's module, or a new one if they gave its class."""
     return copy.deepcopy(source) if isinstance(source, nn.Module) else source(*sizes)

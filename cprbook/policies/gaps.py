@@ -44,7 +44,7 @@ def patterns_of_gaps(data: Trajectories) -> tuple[NDArray[np.float64], NDArray[n
         if (counts >= _FEWEST_GAPS).sum() <= most:
             break
     patterns = together[:, :kept] @ directions[:, counts >= _FEWEST_GAPS]
-    return patterns, ~together[:, kept:].any(axis=1)
+    return patterns, together[:, kept:].sum(axis=1) == 0
 
 
 def best_measured(data: Trajectories) -> NDArray[np.bool_]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cprbook.policies.batches import Batch, Sizes, delayed
-from cprbook.policies.encoders import context_size
+from cprbook.policies.encoders import context_size, penalty_of
 from cprbook.policies.heads import Linear, tangent
 from cprbook.policies.training import Network, cross_entropy
 
@@ -56,8 +56,7 @@ class LocalNetwork(Network):
         if self.lasso:
             penalised = getattr(self.head, "penalised", lambda all_of_them: all_of_them)
             loss = loss + self.lasso * batch.mean(penalised(parameters).abs().sum(dim=-1))
-        penalty = getattr(self.encoder, "penalty", None)
-        return loss + penalty() if callable(penalty) else loss
+        return loss + penalty_of(self.encoder)
 
     def _logits(self, parameters: Tensor, offset: Tensor | float, batch: Batch) -> Tensor:
         return nn.functional.pad(self.head(parameters, batch.features) + offset, (1, 0))

@@ -56,9 +56,9 @@ class Regimes:
         """Each regime's definition, and plain counts of the last action in it and outside it.
 
         The counts are of `data`, by default the held-out half. A regime is exactly the steps that
-        meet `when`, so `matches` and `covers` are 1. A comparison with a missing value, or with a
-        step before the first, is false. `share` is of all steps; `steps` counts those with a known
-        action, and `acted` those with the last one.
+        meet `when`. A comparison with a missing value, or with a step before the record begins, is
+        false. `share` is of all steps; `steps` counts those with a known action, and `acted` those
+        with the last one.
         """
         codes, rows = self.model.action_codes(data or self.held_out), []
         acted = pd.Series(codes == len(self.model.actions_) - 1, dtype=float).where(codes >= 0)
@@ -67,8 +67,8 @@ class Regimes:
             when = " and ".join(map(str, branch)) or "any step"
             rates = (100 * acted[side].mean() for side in (inside, ~inside))
             counts = acted[inside].count(), int(acted[inside].sum())
-            rows.append((when, 1.0, 1.0, inside.mean(), *rates, *counts))
-        columns = ["when", "matches", "covers", "share", "per_100", "per_100_otherwise"]
+            rows.append((when, inside.mean(), *rates, *counts))
+        columns = ["when", "share", "per_100", "per_100_otherwise"]
         table = pd.DataFrame(rows, columns=[*columns, "steps", "acted"]).rename_axis("regime")
         return table if len(table) > 1 else table.drop(columns="per_100_otherwise")
 

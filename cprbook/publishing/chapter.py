@@ -161,11 +161,11 @@ class Chapter:
 
         Either way the table comes back flat, with a named index turned into columns.
         """
-        kept = self._order.get("resume") and recorded.read(self.name, name, self.profile)
+        kept = self._order.get("resume") and recorded.read(self.name, name)
         if live and "sample" in self._order:
             pick = random.Random(f"{self._order['sample']} {name}").choice
             with sampling(lambda grid: [[pick(values) for values in grid.values()]]):
-                if recording := recorded.read(self.name, name, self.profile):
+                if recording := recorded.read(self.name, name):
                     emit("checked", [name, recorded.judge(compute(), recording)], name)
         elif live and not kept:
             start = time.perf_counter()
@@ -175,10 +175,11 @@ class Chapter:
                 recorded.write(self.name, self._order["provenance"] | about | rows)
             emit("recording", name, f"Computed {name}.")
             return recorded.to_table(rows)
-        for profile in (self.profile, "standard", "paper"):
-            if (table := self._recall(name, profile)) is not None:
-                return table
-        raise InputError(f"{name!r} was never recorded. Run `cprbook record {self.name}`.")
+        if (recording := recorded.read(self.name, name)) is None:
+            raise InputError(f"{name!r} was never recorded. Run `cprbook record {self.name}`.")
+        note = f"Recorded result “{name}”: paper profile, seed {recording['seed']}."
+        emit("recalled", name, note, f'<p class="recorded">{escape(note)}</p>')
+        return recorded.to_table(recording)
 
     def real_result(self, name: str, table: pd.DataFrame, real: bool) -> pd.DataFrame:
         """``table`` if it was computed on ``real`` data, and otherwise its recorded real result.
@@ -193,13 +194,6 @@ class Chapter:
     def stand_in(self, name: str, table: pd.DataFrame) -> None:
         """Keep a result from a small or simulated run in the notebook, where only nbval looks."""
         emit("stand-in", name, f"“{name}” on a stand-in:\n{table_forms(table, 3)[0]}")
-
-    def _recall(self, name: str, profile: str) -> pd.DataFrame | None:
-        if (recording := recorded.read(self.name, name, profile)) is None:
-            return None
-        note = f"Recorded result “{name}”: {profile} profile, seed {recording['seed']}."
-        emit("recalled", name, note, f'<p class="recorded">{escape(note)}</p>')
-        return recorded.to_table(recording)
 
     def claim(
         self,
@@ -247,12 +241,9 @@ class Chapter:
             }
             outcomes = [each["outcome"] for each in found["settings"]]
         elif checks is not None:
-            conditions = [bool(check) for check in checks]
-            by_condition = claims.verdict(conditions, same_setting)
+            if not (conditions := list(checks)):
+                raise InputError("A claim needs a check, or None if it cannot be tested.")
             found, outcomes = {"runs": 1, "passed": int(all(conditions))}, [all(conditions)]
-            # A chapter written for five verdicts still builds if its result is the one it expects.
-            if expected == by_condition:
-                expected = claims.verdict(outcomes, same_setting, data == "simulated")
         outcome = claims.verdict(outcomes, same_setting, data == "simulated")
         places = [source] if isinstance(source, str) else list(source)
         claim = claims.Claim(

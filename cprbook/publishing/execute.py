@@ -23,6 +23,7 @@ from cprbook.publishing import sources
 ONE_CORE = dict.fromkeys(
     ["CPRBOOK_JOBS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"
 )
+_PYTHON = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 def execute(
@@ -39,9 +40,11 @@ def execute(
     notebook = sources.read(source)
     # Without the pairing, opening the executed copy in JupyterLab leaves the chapter alone.
     notebook.metadata.pop("jupytext", None)
+    notebook.metadata.setdefault("kernelspec", _PYTHON)
+    usual = {"CPRBOOK_PROGRESS": "0", "PYTHONPATH": python_path()}
     with (
         tempfile.TemporaryDirectory(prefix="cprbook-") as scratch,
-        _kernel({"CPRBOOK_PROGRESS": "0", **(environment or {})}, scratch) as kernel,
+        _kernel(usual | dict(environment or {}), scratch) as kernel,
     ):
         try:
             executed: NotebookNode = papermill.execute_notebook(
@@ -65,6 +68,12 @@ def execute(
     return executed
 
 
+def python_path() -> str:
+    """A ``PYTHONPATH`` on which a kernel finds this cprbook before any other."""
+    folders = [str(sources.PACKAGE.parent), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    return os.pathsep.join(dict.fromkeys(filter(None, folders)))
+
+
 @contextmanager
 def _kernel(environment: dict[str, str], scratch: str) -> Iterator[type[AsyncKernelManager]]:
     """A kernel of this interpreter, whatever the user has registered as "python3".
@@ -83,10 +92,11 @@ def _kernel(environment: dict[str, str], scratch: str) -> Iterator[type[AsyncKer
 
         @property
         def kernel_spec(self) -> KernelSpec:
-            # -P keeps the user's own files in the working folder from shadowing modules.
+            # The working folder comes last, so that a reader's own files shadow no module.
             launch = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
             quiet = ["--log-level=CRITICAL", "--HistoryManager.enabled=False"]
-            return KernelSpec(argv=launch + quiet, env=environment, language="python")
+            last = ["--IPKernelApp.exec_lines=__import__('sys').path.append('')"]
+            return KernelSpec(argv=launch + quiet + last, env=environment, language="python")
 
     try:
         yield ThisPython

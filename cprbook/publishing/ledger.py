@@ -100,7 +100,7 @@ def _summary(claims: list[tuple[str, Claim]]) -> str:
 
 def _card(chapter: str, claim: Claim) -> str:
     more = {"Chapter": _link(chapter, claim, chapter)}
-    if recording := recorded.read(chapter, "claims", "paper"):
+    if recording := recorded.read(chapter, "claims"):
         for _, row in recorded.to_table(recording).query("key == @claim.key").iterrows():
             if row["verdict"] != claim.verdict:
                 more["Full scale"] = f"<strong>The verdict differs: {row['verdict']}.</strong>"
@@ -118,7 +118,7 @@ def _made_at(place: str, claims: list[tuple[str, Claim]]) -> str:
 def _compute(executed: Mapping[str, NotebookNode]) -> str:
     rows: list[list[object]] = []
     for name, notebook in executed.items():
-        run, full = notebook.metadata["papermill"], recorded.read(name, "claims", "paper")
+        run, full = notebook.metadata["papermill"], recorded.read(name, "claims")
         seconds = f"{full['seconds']:,.0f}" if full else "not recorded"
         rows.append([name, run["parameters"]["profile"], f"{run['duration']:,.0f}", seconds])
     return _table(["Chapter", "Profile", "Seconds in this build", "Seconds at full scale"], *rows)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cprbook.errors import ChapterFailed, DataUnavailable, InputError
+from cprbook.errors import ChapterFailed, DataUnavailable
 from cprbook.parallel import parallel_map
 from cprbook.publishing import recorded, sources
 from cprbook.publishing.execute import ONE_CORE, execute
@@ -15,18 +15,16 @@ from cprbook.publishing.outputs import collect
 from cprbook.publishing.runs import Run
 
 
-def record(chapter: str, profile: str = "standard", resume: bool = False) -> list[Path]:
-    """Run a chapter with its default parameters. It writes each table as soon as it has it.
+def record(chapter: str, resume: bool = False) -> list[Path]:
+    """Run a chapter at the paper profile. It writes each table as soon as it has it.
 
-    With ``resume``, tables that are already recorded at this profile are not computed again.
+    With ``resume``, tables that are already recorded are not computed again.
     """
-    if profile == "quick":
-        raise InputError("The quick profile is too small to record. Use standard or paper.")
-    run, source = Run.plan(chapter, {"profile": profile}), sources.chapter_path(chapter)
+    run, source = Run.plan(chapter, {"profile": "paper"}), sources.chapter_path(chapter)
     if absent := [name for name, checksum in run.data.items() if checksum is None]:
         raise DataUnavailable(f"Recording {chapter} needs `cprbook data fetch {' '.join(absent)}`.")
     provenance = {
-        "profile": profile,
+        "profile": "paper",
         "seed": sources.defaults(source)["seed"],
         "versions": recorded.versions(),
         "data": run.data,
@@ -34,14 +32,12 @@ def record(chapter: str, profile: str = "standard", resume: bool = False) -> lis
     order = json.dumps({"provenance": provenance, "resume": resume})
     notebook = execute(source, run.parameters, {recorded.ORDER: order})
     names = collect(notebook, "recording")
-    if profile == "paper":
-        kept = (recorded.read(chapter, name, profile) for name in collect(notebook, "recalled"))
-        seconds = notebook.metadata["papermill"]["duration"] + sum(k["seconds"] for k in kept if k)
-        verdicts = pd.DataFrame(collect(notebook, "claim"), columns=["key", "ours", "verdict"])
-        about = {"seconds": round(seconds), "name": "claims"}
-        recorded.write(chapter, provenance | about | recorded.to_rows(verdicts))
-        names.append("claims")
-    return [recorded.path(chapter, name, profile) for name in names]
+    kept = (recorded.read(chapter, name) for name in collect(notebook, "recalled"))
+    seconds = notebook.metadata["papermill"]["duration"] + sum(k["seconds"] for k in kept if k)
+    verdicts = pd.DataFrame(collect(notebook, "claim"), columns=["key", "ours", "verdict"])
+    about = {"seconds": round(seconds), "name": "claims"}
+    recorded.write(chapter, provenance | about | recorded.to_rows(verdicts))
+    return [recorded.path(chapter, name) for name in (*names, "claims")]
 
 
 def check(chapters: Sequence[str], seed: int = 0, report: Callable[[str], None] = print) -> bool:

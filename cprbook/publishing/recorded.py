@@ -1,6 +1,7 @@
 """Recorded results: aggregate tables that stand in where data or time is lacking.
 
-Each is a file ``book/recorded/CHAPTER/NAME.PROFILE.json`` written by ``cprbook record``.
+Each is a file ``book/recorded/CHAPTER/NAME.paper.json``, written by ``cprbook record`` from a run
+at the paper profile.
 """
 
 import json
@@ -16,6 +17,7 @@ from cprbook.publishing import versions as versions
 
 # Far more than a summary needs and far fewer than a data set has.
 _MOST_ROWS = 2000
+_SCORE_TOLERANCE = 0.002
 # The variable through which a running chapter is told to write its tables, or to sample them.
 ORDER = "CPRBOOK_RECORD"
 
@@ -24,12 +26,12 @@ def folder(chapter: str) -> Path:
     return sources.ROOT / "book" / "recorded" / chapter
 
 
-def path(chapter: str, name: str, profile: str) -> Path:
-    return folder(chapter) / f"{name}.{profile}.json"
+def path(chapter: str, name: str) -> Path:
+    return folder(chapter) / f"{name}.paper.json"
 
 
 def names(chapter: str) -> list[str]:
-    """The chapter's tables at the paper profile. Its verdicts follow from them."""
+    """The chapter's tables. Its verdicts follow from them."""
     found = {file.name.partition(".")[0] for file in folder(chapter).glob("*.paper.json")}
     return sorted(found - {"claims"})
 
@@ -53,7 +55,8 @@ def to_table(recording: dict[str, Any]) -> pd.DataFrame:
 def judge(sample: pd.DataFrame, recording: dict[str, Any]) -> str:
     """Whether the recording has each recomputed row: "current" or "stale", and why.
 
-    A decimal may be out by 2% and a little more, which another processor can cause.
+    Another processor can move a decimal a little, so it may be out by 2% plus 0.0005. A score
+    between -1 and 1 may never be out by more than 0.002, since claims turn on 0.005.
     """
     fresh, kept = to_table(to_rows(sample)), to_table(recording)
     if unknown := [name for name in fresh if name not in kept]:
@@ -73,18 +76,21 @@ def _same(column: "pd.Series[Any]", value: Any) -> "pd.Series[bool]":
     if pd.isna(value):
         return column.isna()
     if pd.api.types.is_float_dtype(column) and not isinstance(value, str):
-        return pd.Series((column - value).abs() <= 0.02 * abs(value) + 5e-4)
+        allowed = 0.02 * abs(value) + 5e-4
+        if column.abs().max() <= 1:
+            allowed = min(allowed, _SCORE_TOLERANCE)
+        return pd.Series((column - value).abs() <= allowed)
     return pd.Series(column == value)
 
 
-def read(chapter: str, name: str, profile: str) -> dict[str, Any] | None:
-    file = path(chapter, name, profile)
+def read(chapter: str, name: str) -> dict[str, Any] | None:
+    file = path(chapter, name)
     return json.loads(file.read_text("utf-8")) if file.is_file() else None
 
 
 def write(chapter: str, recording: dict[str, Any]) -> Path:
     """Write one row to a line, so that a change shows clearly in a diff."""
-    file = path(chapter, recording["name"], recording["profile"])
+    file = path(chapter, recording["name"])
     head = [f"{json.dumps(k)}: {json.dumps(v)}" for k, v in recording.items() if k != "rows"]
     rows = ",\n".join(json.dumps(row, ensure_ascii=False) for row in recording["rows"])
     write_text(file, "{\n" + ",\n".join([*head, f'"rows": [\n{rows}\n]']) + "\n}\n")

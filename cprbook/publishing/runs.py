@@ -2,18 +2,22 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
 
 from cprbook.datasets import download
-from cprbook.errors import ChapterFailed, InputError
+from cprbook.errors import ChapterFailed, InputError, suggest
 from cprbook.publishing import recorded, sources
 from cprbook.publishing.execute import ONE_CORE, execute, read_notebook
+
+_CLASS = re.compile(r"[\w.]+:\w+")
 
 
 def digest(*parts: object) -> str:
@@ -58,13 +62,14 @@ class Run:
         needs = [_open_sets(chapter, parameters) for chapter, parameters in wanted]
         folders, missed = download.gather(name for names in needs for name in names)
         checksums = {name: download.checksum(folder) for name, folder in folders.items()}
-        library, runs = library_digest(), []
+        library, usual, runs = library_digest(), cache(sources.defaults), []
         for (chapter, given), names in zip(wanted, needs, strict=True):
-            text = sources.chapter_path(chapter).read_text("utf-8")
+            source = sources.notebook_path(chapter)
+            text, code = source.read_text("utf-8"), _own_code((usual(source) | given).values())
             data = {name: checksums.get(name) for name in names}
             paths = [_listing(chapter, n, v) for n, v in given.items() if n.endswith("path") and v]
             recordings = digest_files(sources.ROOT, recorded.folder(chapter).glob("*.json"))
-            key = digest(text, library, given, data, paths, recordings)
+            key = digest(text, library, given, data, paths, recordings, code)
             runs.append(cls(chapter, given, data, key, {n: missed[n] for n in data if n in missed}))
         return runs
 
@@ -84,7 +89,7 @@ class Run:
         environment = {rule: "1"} if self.data else {}
         try:
             notebook = execute(
-                sources.chapter_path(self.chapter),
+                sources.notebook_path(self.chapter),
                 self.parameters,
                 environment | ({} if alone else ONE_CORE),
             )
@@ -105,10 +110,19 @@ def missing_data(runs: Iterable[Run]) -> list[str]:
 
 def _open_sets(chapter: str, parameters: dict[str, Any]) -> list[str]:
     """Check the parameters, and name the open data sets that the run will read."""
-    source = sources.chapter_path(chapter)
+    source = sources.notebook_path(chapter)
     sources.check_parameters(source, parameters)
-    text = "" if parameters.get("profile") == "quick" else source.read_text("utf-8")
-    return [name for name in download.SOURCES if f'"{name}"' in text]
+    names = [] if parameters.get("profile") == "quick" else sources.open_sets(source)
+    for name in set(names) - set(download.SOURCES):
+        raise InputError(f"There is no open data set {name!r}. {suggest(name, download.SOURCES)}")
+    return names
+
+
+def _own_code(values: Iterable[object]) -> list[str]:
+    """A checksum of each file in the working folder that a value such as ``mine:Encoder`` names."""
+    modules = (str(value).partition(":")[0] for value in values if _CLASS.fullmatch(str(value)))
+    files = (Path(f"{module.replace('.', '/')}.py") for module in modules)
+    return [download.checksum(file) for file in files if file.is_file()]
 
 
 def _listing(chapter: str, name: str, value: object) -> list[object]:

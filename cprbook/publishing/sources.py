@@ -46,9 +46,33 @@ def chapter_path(name: str) -> Path:
     return known[name]
 
 
+def is_own(name: str) -> bool:
+    """Whether ``name`` is the path of a reader's own notebook, and not a chapter."""
+    return name.endswith((".md", ".ipynb"))
+
+
+def notebook_path(name: str) -> Path:
+    """A chapter's notebook, or a reader's own."""
+    if not is_own(name):
+        return chapter_path(name)
+    if not (path := Path(name).expanduser()).is_file():
+        raise InputError(f"There is no notebook at {path}.")
+    return path
+
+
+def open_sets(path: Path) -> list[str]:
+    """The data sets that a notebook declares, by naming them to ``chapter.open_data``."""
+    code = "\n".join(cell.source for cell in read(path).cells if cell.cell_type == "code")
+    declared = " ".join(re.findall(r"""\.open_data\(((?:\s*["'][\w-]+["'],?)+)""", code))
+    return list(dict.fromkeys(re.findall(r"[\w-]+", declared)))
+
+
 def read(path: Path) -> NotebookNode:
-    """A MyST Markdown file as a notebook."""
-    notebook: NotebookNode = jupytext.read(path)
+    """A MyST Markdown or .ipynb file as a notebook."""
+    try:
+        notebook: NotebookNode = jupytext.read(path)
+    except ValueError as error:
+        raise InputError(f"{path} cannot be read as a notebook: {error}") from error
     return notebook
 
 
@@ -73,8 +97,18 @@ def parameters(path: Path) -> dict[str, tuple[Any, str]]:
                 start = line.end_lineno or start
                 match line:
                     case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                        found[name] = ast.literal_eval(value), " ".join(words)
+                        found[name] = _literal(value, name, path), " ".join(words)
     return found
+
+
+def _literal(value: ast.expr, name: str, path: Path) -> Any:
+    try:
+        return ast.literal_eval(value)
+    except ValueError:
+        raise InputError(
+            f"The parameter {name} of {path.name} must be a plain value, such as 3, 'a' or None. "
+            "Work out anything else in a later cell."
+        ) from None
 
 
 def defaults(path: Path) -> dict[str, Any]:
@@ -87,7 +121,8 @@ def check_parameters(path: Path, given: Mapping[str, Any]) -> None:
     known = defaults(path)
     for name in given:
         if name not in known:
-            raise InputError(f"{path.stem} has no parameter {name!r}. {suggest(name, known)}")
+            hint = suggest(name, known) if known else "Set it in a cell with the tag `parameters`."
+            raise InputError(f"{path.stem} has no parameter {name!r}. {hint}")
     check_profile(given.get("profile", "standard"))
 
 

@@ -1,4 +1,4 @@
-"""``cprbook run``: one chapter over a grid of parameters, gathered in one table."""
+"""``cprbook run``: one notebook over a grid of parameters, gathered in one table."""
 
 import itertools
 import json
@@ -14,8 +14,10 @@ from nbformat import NotebookNode
 from cprbook.errors import ChapterFailed, InputError, require_extra
 from cprbook.files import write_text
 from cprbook.parallel import default_jobs, progress
+from cprbook.publishing import sources
 from cprbook.publishing.execute import write_notebook
 from cprbook.publishing.outputs import collect, ignored, quotes
+from cprbook.publishing.pages import fill_prose
 from cprbook.publishing.runs import Run, digest, missing_data
 from cprbook.publishing.takeaway import readable
 
@@ -39,13 +41,16 @@ def sweep(
     Without ``overwrite``, an earlier table is replaced only if no finished row would be lost.
     """
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    names = [f"{chapter}-{digest(point)[:10]}" if grid else chapter for point in points]
+    stem = Path(chapter).stem
+    names = [f"{stem}-{digest(point)[:10]}" if grid else stem for point in points]
     planned = Run.plan_all([(chapter, {**parameters, **point}) for point in points])
     runs = {out / f"{name}.ipynb": run for name, run in zip(names, planned, strict=True)}
+    if sources.notebook_path(chapter).resolve() in map(Path.resolve, runs):
+        raise InputError(f"The run would replace {chapter} itself. Choose another --out.")
     todo = {path: run for path, run in runs.items() if run.finished(path) is None}
     if not overwrite:
         _protect_table(out / _TABLE, planned)
-    _claim_folder(out, chapter, [path for path in todo if path.exists()], overwrite)
+    _claim_folder(out, stem, [path for path in todo if path.exists()], overwrite)
     report(f"Running {len(todo)} of {len(runs)}; {len(runs) - len(todo)} already finished")
     for warning in missing_data(planned):
         report(warning)
@@ -58,7 +63,8 @@ def sweep(
             if isinstance(outcome, ChapterFailed):
                 failures[path] = outcome
             else:
-                write_notebook(readable(chapter, outcome), path)
+                finish = fill_prose if sources.is_own(chapter) else readable
+                write_notebook(finish(chapter, outcome), path)
                 warnings |= dict.fromkeys(ignored(outcome).values())
     for warning in warnings:
         report(f"Warning: {warning}")

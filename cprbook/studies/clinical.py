@@ -133,13 +133,6 @@ def lead_over_rivals(auroc: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(leads)
 
 
-def agreement(ours: pd.Series[float], published: pd.Series[float]) -> tuple[list[bool], str]:
-    """Whether each shared model is within 0.03 of its published AUROC, and ours in words."""
-    shared = ours.index.intersection(published.index)
-    close = (ours[shared] - published[shared]).abs() <= 0.03
-    return close.tolist(), "; ".join(f"{name} {ours[name]:.2f}" for name in shared)
-
-
 def search_agrees(
     data: Trajectories, lasso: float, seed: int = 0, **settings: Any
 ) -> tuple[list[bool], str]:

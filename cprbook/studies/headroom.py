@@ -24,7 +24,7 @@ class Oracle(MakerModel):
     """
 
     def __init__(self, world: Simulation) -> None:
-        self._world, kind = world, world.item_clusters.to_numpy()
+        self.world, kind = world, world.item_clusters.to_numpy()
         features = scale(pd.get_dummies(world.log.item_features, dtype=float))
         looks = LogisticRegression().fit(features, kind).predict_proba(features)
         prevalence = pd.crosstab(kind, world.log.truth, normalize="index").to_numpy()
@@ -52,11 +52,11 @@ class Oracle(MakerModel):
         return np.asarray(np.einsum("dk,dkzl->dzl", kinds, self._matrices(log)))
 
     def _places(self, log: Decisions) -> Array:
-        return np.asarray(self._world.log.items.get_indexer(log.items))
+        return np.asarray(self.world.log.items.get_indexer(log.items))
 
     def _matrices(self, log: Decisions) -> Array:
-        makers = self._world.maker_clusters[log.makers].to_numpy()[log.maker]
-        return np.asarray(self._world.confusions[makers, :, log.period])
+        makers = self.world.maker_clusters[log.makers].to_numpy()[log.maker]
+        return np.asarray(self.world.confusions[makers, :, log.period])
 
     def _belief(self, log: Decisions) -> Array:
         possible = (log.truth[:, None] < 0) | (log.truth[:, None] == np.arange(len(log.labels)))

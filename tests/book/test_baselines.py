@@ -55,8 +55,8 @@ def test_every_baseline_has_a_chapter():
 @pytest.mark.parametrize(
     ("found", "same"),
     [
-        ("CPR 0.806 on 200 stays, 41%", True),
-        ("CPR 0.780 on 200 stays, 40%", False),
+        ("CPR 0.802 on 200 stays, 41%", True),
+        ("CPR 0.795 on 200 stays, 40%", False),
         ("CPR −0.800 on 200 stays, 40%", False),
         ("CPR 0.800 on 201 stays, 40%", False),
         ("CPR 0.800 on 200 stays, 43%", False),

@@ -32,7 +32,7 @@ def findings(page):
 
 
 def table(chapter, name):
-    return recorded.to_table(recorded.read(chapter, name, "paper"))
+    return recorded.to_table(recorded.read(chapter, name))
 
 
 def blood_gas():

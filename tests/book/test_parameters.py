@@ -82,7 +82,7 @@ def test_the_cpr_experiment_hands_each_setting_to_its_models(run):
 
 def test_the_cot_experiment_gives_a_recorded_row_of_table_2(run):
     found = run("cot-experiment", model="HC", data="insurance", scale=1, seed=2)["quotes"]
-    table = recorded.to_table(recorded.read("cot-replication", "tables", "paper"))
+    table = recorded.to_table(recorded.read("cot-replication", "tables"))
     row = table.query("model == 'HC' and data == 'insurance' and seed == 2").iloc[0]
     expected = row[["label AUC", "decision AUC", "MAE, counted"]].tolist()
     assert list(found.values()) == pytest.approx(expected, abs=1e-3)

@@ -18,7 +18,10 @@ def text_of(outputs):
 def close(one, other):
     a, b = (float(text.replace("−", "-").replace(",", "").rstrip("%")) for text in (one, other))
     last_digit = 10.0 ** -len(one.rstrip("%").partition(".")[2])
-    return abs(a - b) <= max(0.02 * abs(a), last_digit) * (1 + 1e-9)
+    allowed = 0.02 * abs(a)
+    if abs(a) <= 1:  # It may be a score, and claims turn on 0.005 of one.
+        allowed = min(allowed, 0.002)
+    return abs(a - b) <= max(allowed, last_digit) * (1 + 1e-9)
 
 
 def difference(expected, found):

@@ -187,7 +187,12 @@ def test_a_cluster_is_described_by_the_feature_that_defines_it(world):
 
 def test_a_well_specified_fit_passes_its_checks(log, fit):
     assert checks.after_fit(fit, log)["passed"].all()
-    assert [each.verdict for each in verdicts.findings(fit, log)] == ["supported"] * 3
+    found = (
+        verdicts.error_rate(fit, log),
+        verdicts.makers_differ(log),
+        verdicts.change_over_time(log),
+    )
+    assert [each.verdict for each in found] == ["supported"] * 3
 
 
 def test_errors_shared_on_hard_items_are_flagged():

@@ -35,12 +35,15 @@ chapter = Chapter("NAME", profile, seed)
 chapter.quote(".2f", share=1 / size)
 chapter.claim(
     "NAME", source="CPR Table 2", statement="It is small.", published="0.25", ours="ours",
-    data="simulated", tolerance="Below a half.", checks=[size > 2], expected="holds on other data",
+    data="simulated", tolerance="Below a half.", checks=[size > 2],
+    expected="possible in simulation",
 )
 ```
 
 The share is {quote}`share`.
 """
+# The planner sees the declaration. The kernel, which knows no such set, never reaches it.
+READS_TOY = '\n```{code-cell} ipython3\nif size < 0:\n    chapter.open_data("toy")\n```\n'
 
 
 @pytest.fixture
@@ -89,7 +92,7 @@ def test_a_verdict_that_the_prose_does_not_expect_fails_the_build(book, tmp_path
 def test_a_build_names_a_missed_data_set_and_the_checks_that_it_skips(book, server, tmp_path):
     for name in ("one", "two"):
         text = CHAPTER.replace("NAME", name).replace("size = 4", "size = 1")
-        (book / f"{name}.md").write_text(text + '\nIt reads "toy".\n')
+        (book / f"{name}.md").write_text(text + READS_TOY)
     server.faults, said = ["503"] * 3, []
     build(tmp_path / "site", report=said.append)
     assert server.requests == 3
@@ -104,7 +107,7 @@ def test_a_build_names_a_missed_data_set_and_the_checks_that_it_skips(book, serv
 
 
 def test_a_build_that_requires_its_data_stops_before_running(book, server, tmp_path, monkeypatch):
-    (book / "two.md").write_text((book / "two.md").read_text() + '\nIt reads "toy".\n')
+    (book / "two.md").write_text((book / "two.md").read_text() + READS_TOY)
     monkeypatch.setenv("CPRBOOK_REQUIRE_DATA", "1")
     server.faults, said = ["503"] * 3, []
     with pytest.raises(DataUnavailable, match=r"CPRBOOK_REQUIRE_DATA.*\n.*'toy'.*503"):
@@ -150,10 +153,10 @@ for name in ("a", "b"):
     def sizes(size, resume):
         (book / "one.md").write_text(text.replace("size = 4", f"size = {size}"))
         record("one", resume=resume)
-        return [recorded.read("one", name, "standard")["rows"][0][0] for name in "ab"]
+        return [recorded.read("one", name)["rows"][0][0] for name in "ab"]
 
     assert sizes(4, resume=True) == [4, 4]
-    recorded.path("one", "b", "standard").unlink()
+    recorded.path("one", "b").unlink()
     assert sizes(5, resume=True) == [4, 5]
     assert sizes(6, resume=False) == [6, 6]
 
@@ -173,7 +176,7 @@ for name, slope in {{"moves": 1, "stays": 0}}.items():
 ```
 """
     (book / "one.md").write_text(text := (book / "one.md").read_text() + cell)
-    record("one", "paper")
+    record("one")
     before = [file.read_bytes() for file in sorted(recorded.folder("one").iterdir())]
     (book / "one.md").write_text(text.replace("size = 4", "size = 5"))
     said = []
@@ -201,6 +204,13 @@ chapter.table(chapter.real_result("a", pandas.DataFrame([1111 * size]), real=siz
     assert "5555" not in page
 
 
+def test_only_the_sets_that_a_chapter_declares_are_planned(book):
+    cell = 'chapter.open_data(\n    \'viper\', "eicu-demo", otherwise="referees"\n)'
+    text = f'\nOf "referees" we only speak.\n\n```{{code-cell}} ipython3\n{cell}\n```\n'
+    (book / "one.md").write_text((book / "one.md").read_text() + text)
+    assert sources.open_sets(book / "one.md") == ["viper", "eicu-demo"]
+
+
 def test_a_folder_of_other_files_is_not_replaced(book):
     with pytest.raises(InputError, match="not a cprbook site"):
         build(book)
@@ -216,3 +226,10 @@ def test_a_failure_exits_non_zero_and_names_chapter_and_cause(book, capsys, name
     assert stop.value.code
     assert "one" in message
     assert cause in message
+
+
+@pytest.mark.parametrize(("change", "finding"), [(-0.005, "stale"), (-0.001, "current")])
+def test_a_change_in_a_score_that_a_claim_could_turn_on_is_stale(change, finding):
+    recording = recorded.read("blood-gas", "contest")
+    row = recorded.to_table(recording).query("model == 'CPR'").head(1)
+    assert recorded.judge(row.assign(auroc=row["auroc"] + change), recording).startswith(finding)

@@ -78,20 +78,6 @@ def test_one_passing_condition_of_several_is_a_failure(judge):
 
 
 @pytest.mark.parametrize(
-    ("checks", "expected", "builds"),
-    [
-        ([True], "holds on other data", True),
-        ([True, False], "holds in part", True),
-        ([False], "holds on other data", False),
-        (leads(AHEAD), "holds on other data", False),
-    ],
-)
-def test_a_chapter_written_for_five_verdicts_still_builds(judge, checks, expected, builds):
-    claim = judge(checks, "simulated", expected)
-    assert (claim.verdict == claim.expected) == builds
-
-
-@pytest.mark.parametrize(
     ("values", "bars"),
     [(AHEAD, {}), (AHEAD, {"above": 1, "below": 0}), ([], {"above": 0}), ([np.nan], {"above": 0})],
 )
