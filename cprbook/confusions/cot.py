@@ -211,6 +211,7 @@ class CoT(MakerModel):
         moved = theta[:, :, :, last] - theta[:, :, :, first]
         if reason := self.posterior_.why_no_change(first, last):
             moved = np.full_like(moved, np.nan)
+        if reason and self.identified_:  # Otherwise the fit has said why already.
             warnings.warn(
                 f"{reason}, so a change in the makers cannot be told from a change in the cases. "
                 "Check more items at random, or name other periods.",

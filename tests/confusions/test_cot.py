@@ -111,8 +111,8 @@ def test_bic_does_not_split_makers_who_are_alike():
 
 def test_bic_charges_a_matrix_for_its_own_decisions(selection):
     row = selection.set_index("maker_clusters").loc[3]
-    # Nine matrices share 9,000 decisions. There is one prevalence, and two shares of 18 makers.
-    charge = 9 * 2 * np.log(1000) + np.log(9000) + 2 * np.log(18)
+    # Nine matrices share 9,000 decisions. There are three prevalences, and two shares of 18 makers.
+    charge = 9 * 2 * np.log(1000) + 3 * np.log(3000) + 2 * np.log(18)
     assert row["bic"] + 2 * row["log_likelihood"] == pytest.approx(charge)
 
 
