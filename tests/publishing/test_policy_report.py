@@ -171,3 +171,13 @@ def test_sites_given_as_groups_get_counts_and_advice(visits, tmp_path):
     assert "--compare" in page.find(class_="warning").text
     assert "2 patients" not in page.text
     assert printed(page, "stages.csv")
+
+
+def test_with_several_actions_the_answer_is_not_only_about_the_last_in_the_alphabet(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": np.arange(200).repeat(4), "step": [0, 1, 2, 3] * 200})
+    table["pain"] = rng.normal(size=800).round(2)
+    need = 2 * table["pain"] + rng.logistic(size=800)
+    table["action"] = pd.cut(need, [-99, -1, 1, 99], labels=["low", "medium", "high"]).astype(str)
+    lead = report(table, tmp_path).text.partition("What drives the decision")[0]
+    assert all(f"action = {dose} goes" in lead for dose in ("low", "high"))
