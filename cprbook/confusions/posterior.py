@@ -110,21 +110,25 @@ class Posterior:
 
     def unanchored(self) -> Array:
         """Which periods, (T,), have decisions and a free prevalence, but nothing to anchor it."""
-        table, own_prevalence = self.table, self.draws.prevalence.ndim == 4
-        anchored = self.era[table.period[eras.anchoring(table)[table.item]]]
-        used = np.bincount(table.period, minlength=len(self.periods)) > 0
-        return np.asarray(own_prevalence & used & ~np.isin(self.era, anchored))
+        own_prevalence = self.draws.prevalence.ndim == 4
+        used = np.bincount(self.table.period, minlength=len(self.periods)) > 0
+        return np.asarray(own_prevalence & used & ~self._anchored())
 
     def why_no_change(self, first: int, last: int) -> str | None:
         """Why a change in the makers between two periods cannot be told from one in the cases."""
-        anchored = self.era[self.table.period[eras.anchoring(self.table)[self.table.item]]]
+        anchored = self._anchored()
         for period in (first, last):
-            if self.era[period] not in anchored:
+            if not anchored[period]:
                 return f"No truth is known in period {self.periods[period]}"
         if first != last and self.era[first] == self.era[last]:
             ends = f"{self.periods[first]} and {self.periods[last]}"
             return f"Too few truths are known to give periods {ends} rates of their own"
         return None
+
+    def _anchored(self) -> Array:
+        """Which periods, (T,), lie in an era with a known truth or an item of several decisions."""
+        anchors = eras.anchoring(self.table)[self.table.item]
+        return np.isin(self.era, self.era[self.table.period[anchors]])
 
     def _mix(self) -> Array:
         """The share of all items in each cluster with each truth, (S, L2, K)."""
