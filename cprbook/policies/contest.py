@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import pandas as pd
+
 from cprbook.policies._base import Policy
 from cprbook.policies.baselines import Logistic
 from cprbook.policies.black_box import BlackBox
@@ -53,3 +55,18 @@ def tuned(seed: int = 0, **settings: Any) -> dict[str, Policy]:
         "CPR global": tuned_cpr(variant="global", **settings),
         "Black box": BlackBox(("rnn", "lstm"), weight_decay="auto", **settings),
     }
+
+
+def lead_over_rivals(auroc: pd.DataFrame, model: str = "CPR") -> pd.DataFrame:
+    """A model's relative lead in each split, over the best of the paper's readable rivals.
+
+    `auroc` has a row for each split and a column for each of the `tuned` models. The result has
+    two columns: one in which the tree is not told the last action, as published, and one in which
+    it is.
+    """
+    leads = {}
+    for told, tree in {"not told": "Tree, no actions", "told": "Tree"}.items():
+        best = str(auroc[["Logistic", "INTERPOLE", tree]].mean().idxmax())
+        name = f"over {best}, when the tree is {told} the last action"
+        leads[name] = auroc[model] / auroc[best] - 1
+    return pd.DataFrame(leads)

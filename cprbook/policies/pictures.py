@@ -33,14 +33,10 @@ def _after_an_action(model: CPR, data: Trajectories) -> tuple[pd.DataFrame, pd.S
     return analysis.effects(model, data)[later], data.frame[data.action].shift()[later]
 
 
-def recency(carried: CPR, data: Trajectories, actions: bool = False) -> float:
-    """Figure 11: the fourth step's contribution to its decision, over the largest earlier one's.
-
-    With `actions`, each step's measurements are joined by the action that led to them.
-    """
+def recency(carried: CPR, data: Trajectories) -> float:
+    """Figure 11: the fourth step's contribution to its decision, over the largest earlier one's."""
     parts = analysis.global_effects(carried, data, step=3)
-    is_action = parts["term"] == data.action
-    by_lag = parts["contribution"][actions | ~is_action].groupby(parts["lag"] - is_action).sum()
+    by_lag = parts[parts["term"] != data.action].groupby("lag")["contribution"].sum()
     return float(by_lag[0] / by_lag.drop(0).max())
 
 
