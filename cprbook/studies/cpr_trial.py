@@ -39,13 +39,13 @@ def cohorts(
         taken = inspect.signature(getattr(simulators, data)).parameters
         return recovery.cohorts(data, seed, **sizes, **{k: more[k] for k in more if k in taken})
     if data == "blood-gas":
-        table = datasets.blood_gas()
+        table = datasets.blood_gas(carry_forward=False)
         roles: dict[str, Any] = {"time": "window", "action": "blood_gas"}
-        roles["features"] = challenge.FEATURES
+        roles |= {"features": challenge.FEATURES, "previous": "previous_blood_gas"}
     else:
         table = datasets.eicu_antibiotics("wide")
         roles = {"time": "day", "action": "antibiotic", "group": "patient"}
-        roles["features"] = eicu.FEATURES
+        roles |= {"features": eicu.FEATURES, "previous": "treated"}
     stay, step = pd.factorize(table["stay"])[0], table.groupby("stay").cumcount()
     for name, most in {"n": stay.max() + 1, "steps": step.max() + 1}.items():
         if sizes.get(name, 0) > most:
