@@ -1,11 +1,13 @@
-"""The contestants of the CoT paper's Table 2, by name."""
+"""The contestants of the CoT paper's Table 2, by name, and their leads over each other."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+
+import pandas as pd
 
 from cprbook._common.errors import InputError, suggest
 from cprbook.confusions import baselines
@@ -61,3 +63,36 @@ def fit_quietly(model: Any, log: Decisions) -> Any:
     """Fit without issuing warnings. A study reads `converged_`, or scores the fit regardless."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return model.fit(log)
+
+
+def leads(
+    long: pd.DataFrame,
+    short: pd.DataFrame,
+    measure: str,
+    rivals: Sequence[str],
+    model: str = "CoT",
+    relative: bool = False,
+) -> pd.DataFrame:
+    """A model's `lead` over the best rival on each data set, with a row for each seed.
+
+    `long` has a contest's scores by data, model and seed, and `short` has the samplers' scores from
+    chains half as long. `control` is the flat count's lead. `moved` is the most that doubling the
+    chains changed either model's mean score, or their difference. With `relative`, all three are
+    shares of the rival's score.
+    """
+    sign = -1 if "MAE" in measure or "loss" in measure else 1
+    found = {}
+    for name in long["data"].unique():
+        scores, earlier = (
+            sign * runs[runs["data"] == name].pivot_table(measure, "seed", "model")
+            for runs in (long, short)
+        )
+        best = str(scores.filter(rivals).mean().idxmax())
+        ours, theirs = (scores.mean() - earlier.mean())[[model, best]].fillna(0)
+        table = pd.DataFrame({
+            "lead": scores[model] - scores[best],
+            "control": scores["flat count"] - scores[best],
+            "moved": max(abs(ours), abs(theirs), abs(ours - theirs)),
+        })  # fmt: skip
+        found[f"{name}, over {best}"] = table / abs(scores[best].mean()) if relative else table
+    return pd.concat(found, axis=1)

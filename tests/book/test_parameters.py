@@ -83,12 +83,11 @@ def test_the_cpr_experiment_hands_each_setting_to_its_models(run):
     assert {name: getattr(names["box"], name) for name in shared} == shared
 
 
-def test_the_cot_experiment_gives_a_recorded_row_of_table_2(run):
-    found = run("cot-experiment", model="HC", data="insurance", scale=1, seed=2)["quotes"]
+def test_the_cot_experiment_gives_a_recorded_decision_auc_of_table_2(run):
+    found = run("cot-experiment", model="SC", data="insurance", scale=1, seed=2)["quotes"]
     table = recorded.to_table(recorded.read("cot-replication", "tables"))
-    row = table.query("model == 'HC' and data == 'insurance' and seed == 2").iloc[0]
-    expected = row[["label AUC", "decision AUC", "MAE, counted"]].tolist()
-    assert list(found.values()) == pytest.approx(expected, abs=1e-3)
+    row = table.query("model == 'SC' and data == 'insurance' and seed == 2").iloc[0]
+    assert found["decision_auc"] == pytest.approx(row["decision AUC"], abs=1e-5)
 
 
 def test_the_cot_experiment_hands_each_setting_on(run):

@@ -9,6 +9,7 @@ from cprbook.confusions.baselines import MajorityVote, Tuned
 from cprbook.confusions.held_out import compare
 from cprbook.confusions.simulators import planted_confusions, simulate
 from cprbook.publishing.sources import definitions
+from cprbook.studies.confusion import leads
 
 evolution = definitions("confusion-evolution")
 
@@ -54,7 +55,7 @@ def test_with_every_truth_known_the_errors_by_period_are_the_counted_ones():
 def test_the_oracle_beats_cot_and_information_helps_the_regression():
     tables = definitions("cot-replication").tables
     rows = {
-        model: tables("asthma", model, scale=0.25, scored=3)
+        model: tables("asthma", model, sweeps=40, scale=0.5)
         for model in ("oracle", "CoT", "LR, pooled", "LR, informed")
     }
     assert rows["oracle"]["label AUC"] > rows["CoT"]["label AUC"]
@@ -77,3 +78,25 @@ def test_a_gap_that_is_the_same_for_every_decision_has_no_error(every):
 
     table, _ = compare({"sure": Knowing(0.8), "unsure": Knowing(0.4)}, every, "sure")
     assert table.loc["unsure", ["behind", "error"]].tolist() == pytest.approx([np.log(2), 0])
+
+
+def runs(**scores):
+    rows = [("a", name, seed, each[seed]) for name, each in scores.items() for seed in (0, 1)]
+    table = pd.DataFrame(rows, columns=["data", "model", "seed", "AUC"])
+    return table.replace({"flat": "flat count"}).assign(MAE=table["AUC"])
+
+
+@pytest.mark.parametrize(
+    ("measure", "rival", "lead", "control", "moved"),
+    [
+        ("AUC", "JC", [0.1, 0.2], [-0.2, -0.2], [0.05, 0.05]),
+        ("MAE", "DS", [-0.2, -0.3], [0.1, 0.1], [0.02, 0.02]),
+    ],
+)
+def test_a_lead_is_over_the_best_rival_and_counts_both_models_moves(
+    measure, rival, lead, control, moved
+):
+    long = runs(CoT=[0.8, 0.9], JC=[0.7, 0.7], DS=[0.6, 0.6], flat=[0.5, 0.5])
+    short = runs(CoT=[0.78, 0.88], JC=[0.73, 0.73])
+    found = leads(long, short, measure, ["JC", "DS"])[f"a, over {rival}"]
+    assert found.T.to_numpy() == pytest.approx(np.array([lead, control, moved]))
