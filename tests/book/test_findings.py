@@ -33,11 +33,11 @@ def means(chapter, name, by, measure, rows, digits):
 
 def doses():
     top = table("dose-changes", "by-dose").query("drug == 'buprenorphine'").iloc[-1]
-    models = ["CPR.tuned()", "The paper's CPR"]
-    chances = means("dose-changes", "contest", "model", "at 32 mg", models, "{:.1%}")
-    banded = ["The paper's CPR, dose in tenths"]
-    chances += means("dose-changes", "objections", "objection", "at 32 mg", banded, "{:.1%}")
-    return [str(top["raised"]), f"{top['weeks']:,}", *chances]
+    models = ["The paper's CPR", "CPR.tuned()"]
+    paper, ours = means("dose-changes", "contest", "model", "at 32 mg", models, "{:.1%}")
+    marked = ["The paper's CPR, common doses"]
+    (helped,) = means("dose-changes", "objections", "objection", "at 32 mg", marked, "{:.1%}")
+    return [str(top["raised"]), f"{top['weeks']:,}", paper, helped, ours]
 
 
 def blood_gas():
@@ -54,25 +54,29 @@ def rivals():
 
 def recovery():
     models = ["CPR, RNN, tuned", "black box, RNN, tuned, before"]
-    return means("simulation-recovery", "default", "estimate", "slope", models, "{:.2f}")
+    published = means("simulation-recovery", "default", "estimate", "slope", models, "{:.2f}")
+    return published + means(
+        "simulation-recovery", "two-values", "cell", "slope", ["RNN"], "{:.2f}"
+    )
 
 
 def audit():
     errors = table("auditing", "rivals").drop(columns="seed").groupby("data").mean()
-    saved = 1 - errors.pop("audit") / errors.min(axis=1)
-    tied = ["scans", "referees", "fourth downs"]
-    assert (saved[tied].abs() < 0.06).all()
-    return list(saved.drop(tied).agg(["min", "max"]).map("{:.0%}".format))
+    errors = errors.drop(["referees", "fourth downs"])
+    assert len(errors) == 4 and (errors["regression"] < 1.02 * errors["audit"]).all()
+    saved = 1 - errors["audit"] / errors["plain"]
+    return list(saved.agg(["min", "max"]).map("{:.0%}".format))
 
 
 def sports():
     runs = table("real-decisions", "contest").query("sweeps == 600")
     auc = runs.pivot_table("decision AUC", "model", "data")
-    return [
-        f"{auc[sport].filter(like=model).max():.3f}"
+    best = [
+        auc[sport].filter(like=model).max()
         for sport in ("fourth downs", "referees")
         for model in ("CoT", "JC")
     ]
+    return [f"{score:.3f}" for score in (*best, auc.loc["JC", "referees"])]
 
 
 # Each finding's numbers in the order that it gives them, its card, and the verdict that it puts
@@ -81,9 +85,9 @@ CHECKS = {
     "dose-changes": (doses, "dose-ceiling", "holds in part"),
     "blood-gas": (blood_gas, "matches-black-box", "holds on other data"),
     "rival-models": (rivals, "beats-rivals", "does not carry over"),
-    "simulation-recovery": (recovery, "slopes-right-state", "replicated"),
+    "simulation-recovery": (recovery, "slopes-two-values", "not shown"),
     "real-decisions": (sports, "real-decisions", "does not carry over"),
-    "auditing": (audit, "audit-error", "not shown"),
+    "auditing": (audit, "audit-error", "does not carry over"),
 }
 
 
