@@ -234,9 +234,7 @@ class Claim:
             "Published": f"{self.published} ({', '.join(self.sources)})",
             "Here": f"{self.ours} ({self.kind()})" if self.runs else self.ours,
             "Test": self.tolerance,
-            "Held": self.named(True) if self.named(False) or self.named(None) else "",
-            "Failed": self.named(False),
-            "Undecided": self.named(None),
+            **self._mixed_outcomes(),
             "Chains": self._chains(),
             "Control": self.about_control(),
         }
@@ -264,11 +262,18 @@ class Claim:
             return f"{name}: {scores}. It passes only in part: {'; '.join(passes)}."
         return f"{name}: {scores}. It does not pass."
 
+    def _mixed_outcomes(self) -> dict[str, str]:
+        """The settings by outcome. If all had the same one, the verdict has said it already."""
+        if len({each["outcome"] for each in self.settings}) < 2:
+            return {}
+        outcomes = {"Held": True, "Failed": False, "Undecided": None}
+        return {name: self.named(outcome) for name, outcome in outcomes.items()}
+
     def _chains(self) -> str:
         names = [each["setting"] for each in self.settings if each["unsettled"]]
         if not names:
             return ""
-        where = f": {'; '.join(names)}" if len(self.settings) > 1 else ""
+        where = f": {'; '.join(names)}" if len(names) < len(self.settings) else ""
         return f"Doubling them moved a score by over a third of the lead at stake{where}."
 
     def _runs(self) -> str:
@@ -284,7 +289,7 @@ class Claim:
         held = (table["outcome"] == "passed").sum()
         return (
             f"<details><summary>It held in {held} of {len(table)} settings, each with {self.runs} "
-            f"{self.unit}. Show them.</summary>{table_forms(table, 3)[1]}</details>"
+            f"{self.unit}. Show them.</summary>{table_forms(table, 4)[1]}</details>"
         )
 
 

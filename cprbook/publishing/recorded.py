@@ -17,7 +17,7 @@ from cprbook.publishing import sources
 
 # Far more than a summary needs and far fewer than a data set has.
 _MOST_ROWS = 2000
-# The smallest difference that a claim turns on is 0.005.
+# The smallest fixed lead that a claim asks for is 0.005.
 _TOLERANCE = 0.002
 # The variable through which a running chapter is told to write its tables, or to sample them.
 ORDER = "CPRBOOK_RECORD"

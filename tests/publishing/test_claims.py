@@ -50,6 +50,11 @@ def test_verdicts(judge, settings, open_data, our_simulation, their_simulation):
     assert judge(runs, "paper's data").verdict == their_simulation
 
 
+def test_a_card_lists_no_settings_if_they_all_fared_alike(judge):
+    card = judge(leads(BEHIND, BEHIND)).html()
+    assert "held in 0 of 2 settings" in card and "<dt>Failed</dt>" not in card
+
+
 def test_a_card_names_what_held_and_failed_and_counts_the_runs(judge):
     claim = judge(leads(AHEAD, BEHIND, LEVEL))
     assert "<dt>Held</dt><dd>a</dd><dt>Failed</dt><dd>b</dd><dt>Undecided</dt><dd>c" in claim.html()
