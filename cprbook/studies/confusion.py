@@ -23,7 +23,7 @@ def entrants(
 
     DS is plain EM, as in the paper. With `tuned`, it and HC choose their priors on held-out
     decisions. A sampler runs one short chain, which gives good means, unless `length` says more.
-    The "flat count" knows nothing: it has one matrix for all makers, items and periods.
+    The "flat count" knows nothing: it has one matrix, shared by all makers, items and periods.
     """
     counts: dict[str, Any] = {
         "maker_clusters": None if makers == "auto" else makers,
