@@ -62,7 +62,10 @@ def recovery():
 
 def audit():
     errors = table("auditing", "rivals").drop(columns="seed").groupby("data").mean()
-    errors = errors.drop(["referees", "fourth downs"])
+    tied = ["referees", "fourth downs"]
+    best_rival = errors.drop(columns="audit").min(axis=1)
+    assert ((1 - errors["audit"] / best_rival)[tied].abs() < 0.06).all()
+    errors = errors.drop(tied)
     assert len(errors) == 4 and (errors["regression"] < 1.02 * errors["audit"]).all()
     saved = 1 - errors["audit"] / errors["plain"]
     return list(saved.agg(["min", "max"]).map("{:.0%}".format))
@@ -89,6 +92,11 @@ CHECKS = {
     "real-decisions": (sports, "real-decisions", "does not carry over"),
     "auditing": (audit, "audit-error", "does not carry over"),
 }
+
+
+def test_the_papers_gradient_claim_in_the_simulations_finding_still_replicates():
+    verdicts = table("simulation-recovery", "claims").set_index("key")["verdict"]
+    assert verdicts["slopes-right-state"] == "replicated"
 
 
 def test_every_finding_is_checked():
